@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 PANEL = "Run the service"
+STOP_SECONDS = 10
 
 app = typer.Typer()
-tokens = typer.Typer(help="Make and revoke tokens.", no_args_is_help=True)
+tokens = typer.Typer(help="Make, list and revoke tokens.", no_args_is_help=True)
 app.add_typer(tokens, name="token", rich_help_panel=PANEL)
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -43,11 +44,21 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 
     from accgap.api.app import create_app
     from accgap.db.schema import open_database
+    from accgap.shared.logs import configure_logs
     from accgap.shared.settings import load_settings
 
     settings = load_settings()
+    configure_logs(settings)
     open_database(settings).close()
-    uvicorn.run(create_app(settings), host=host, port=port, access_log=False)
+    uvicorn.run(
+        create_app(settings),
+        host=host,
+        port=port,
+        log_config=None,
+        log_level="info",
+        access_log=False,
+        timeout_graceful_shutdown=STOP_SECONDS,
+    )
 
 
 @app.command(rich_help_panel=PANEL)
@@ -56,15 +67,20 @@ def worker(
         Literal["compute", "light"] | None,
         typer.Option(help="Only model work, or only provider calls and bookkeeping. Both unless set."),
     ] = None,
+    per_gpu: Annotated[
+        bool, typer.Option("--per-gpu", help="One compute worker for each visible GPU.")
+    ] = False,
     name: Annotated[str | None, typer.Option(hidden=True)] = None,
     attached: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
-    """Run jobs: start one per GPU, with CUDA_VISIBLE_DEVICES set."""
+    """Run jobs."""
     from accgap.cli import children
     from accgap.shared.settings import load_settings
 
-    if lane is None:
-        children.supervise_until_stopped(load_settings())
+    if lane is None or per_gpu:
+        children.supervise_until_stopped(
+            load_settings(), [lane] if lane else ["compute", "light"], per_gpu=per_gpu
+        )
         return
     if attached:
         children.stop_with_parent()
@@ -84,11 +100,31 @@ def create_token(user: str, role: Literal["viewer", "member", "admin"] = "member
     typer.echo(token)
 
 
+@tokens.command("list")
+def list_tokens(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """Show each token's id, role, date and user."""
+    from pydantic_core import to_json
+
+    from accgap.db import schema, tokens
+    from accgap.shared.settings import load_settings
+
+    with closing(schema.open_database(load_settings())) as database, database.read() as session:
+        entries = tokens.list_tokens(session)
+    if as_json:
+        typer.echo(to_json(entries, indent=2))
+        return
+    for entry in entries:
+        typer.echo(f"{entry.id}  {entry.role:6}  {entry.created_at:%Y-%m-%d %H:%M} UTC  {entry.user}")
+
+
 @tokens.command("revoke")
-def revoke_tokens(user: str) -> None:
-    """Revoke all of USER's tokens."""
+def revoke_tokens(
+    user: str,
+    token_id: Annotated[str | None, typer.Option("--id", help="Only this one, from `token list`.")] = None,
+) -> None:
+    """Revoke USER's tokens."""
     from accgap.db import schema, tokens
     from accgap.shared.settings import load_settings
 
     with closing(schema.open_database(load_settings())) as database, database.write() as transaction:
-        tokens.revoke_tokens(transaction, user)
+        tokens.revoke_tokens(transaction, user, token_id)

@@ -2,8 +2,9 @@
 
 import secrets
 from dataclasses import dataclass
+from datetime import datetime
 
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from accgap.db.database import Transaction
@@ -12,11 +13,21 @@ from accgap.shared.digests import digest
 from accgap.shared.errors import InputError, NotFoundError
 from accgap.shared.views import Role
 
+ID_LENGTH = 8
+
 
 @dataclass(frozen=True)
 class Caller:
     name: str
     role: Role
+
+
+@dataclass(frozen=True)
+class TokenEntry:
+    id: str  # the start of its hash
+    user: str
+    role: Role
+    created_at: datetime
 
 
 def create_token(transaction: Transaction, user: str, role: Role) -> str:
@@ -30,10 +41,20 @@ def create_token(transaction: Transaction, user: str, role: Role) -> str:
     return token
 
 
-def revoke_tokens(transaction: Transaction, user: str) -> None:
+def list_tokens(session: Session) -> list[TokenEntry]:
+    rows = session.scalars(select(Token).order_by(Token.user, Token.created_at))
+    return [TokenEntry(row.digest[:ID_LENGTH], row.user, row.role, row.created_at) for row in rows]
+
+
+def revoke_tokens(transaction: Transaction, user: str, token_id: str | None = None) -> None:
+    """All of the user's, or the one with that id."""
     if transaction.get(User, user) is None:
         raise NotFoundError(f"there is no user `{user}`; check the name")
-    transaction.execute(delete(Token).where(Token.user == user))
+    held = transaction.scalars(select(Token.digest).where(Token.user == user))
+    chosen = [full for full in held if token_id in (None, full[:ID_LENGTH])]
+    if token_id is not None and not chosen:
+        raise NotFoundError(f"`{user}` has no token `{token_id}`; `accgap token list` shows the ids")
+    transaction.execute(delete(Token).where(Token.digest.in_(chosen)))
 
 
 def find_caller(session: Session, token: str) -> Caller | None:
