@@ -1,5 +1,7 @@
 """Gathering a study's scores and recorded facts, and having them analysed."""
 
+from typing import Literal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,12 +38,13 @@ def results(study: Study, options: AnalysisOptions, domain: str | None = None) -
 def domain_results(study: Study, domain: str, options: AnalysisOptions) -> DomainResults:
     layout, spec = study.domains[domain], study.spec
     return analyse(
-        _domain_scores(study, layout), domain_facts(study, layout), spec.pairs, spec.ensembles, options
+        domain_scores(study, layout, "test"), domain_facts(study, layout), spec.pairs, spec.ensembles, options
     )
 
 
-def _domain_scores(study: Study, layout: DomainLayout) -> DomainScores:
-    tested = _test_texts(study, layout)
+def domain_scores(study: Study, layout: DomainLayout, split: Literal["dev", "test"]) -> DomainScores:
+    """On dev, only the detectors that were planned to score it."""
+    tested = _texts_in(study, layout, split)
     group_numbers: dict[str, int] = {}
     groups = {
         name: np.array(
@@ -59,16 +62,18 @@ def _domain_scores(study: Study, layout: DomainLayout) -> DomainScores:
             if name != HUMAN
         },
         detectors={
-            name: _detector_scores(study, detector, tested) for name, detector in layout.detectors.items()
+            name: _detector_scores(study, detector, jobs, tested)
+            for name, detector in layout.detectors.items()
+            if (jobs := detector.scores if split == "test" else detector.dev_scores)
         },
     )
 
 
-def _test_texts(study: Study, layout: DomainLayout) -> dict[str, pa.Table]:
+def _texts_in(study: Study, layout: DomainLayout, split: str) -> dict[str, pa.Table]:
     if layout.corpus not in study.outputs:
         return {}
     return {
-        name: in_split(texts, "test")
+        name: in_split(texts, split)
         for name, key in layout.all_texts.items()
         if (texts := study.read(key, ["source_id", "split", "group"])) is not None
     }
@@ -78,12 +83,14 @@ def _rows_in(human: pa.Table, machine: pa.Table) -> NDArray[np.intp]:
     return np.asarray(pc.index_in(machine["source_id"], human["source_id"].combine_chunks()), np.intp)
 
 
-def _detector_scores(study: Study, detector: DetectorLayout, tested: dict[str, pa.Table]) -> DetectorScores:
+def _detector_scores(
+    study: Study, detector: DetectorLayout, jobs: dict[str, list[str]], tested: dict[str, pa.Table]
+) -> DetectorScores:
     """A cell counts once every training seed has scored it."""
     found = {
-        name: np.stack([_margins(study, key, texts) for key in detector.scores[name]])
+        name: np.stack([_margins(study, key, texts) for key in jobs[name]])
         for name, texts in tested.items()
-        if all(key in study.outputs for key in detector.scores[name])
+        if all(key in study.outputs for key in jobs[name])
     }
     return DetectorScores(detector.kind, found.pop(HUMAN, None), found)
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from accgap.shared.datasets.split_names import listed, map_splits
 from accgap.shared.datasets.stored import stream
 from accgap.shared.errors import InputError
 from accgap.shared.importing.summary import DatasetSummary
 from accgap.shared.plan.params import CorpusParams
-from accgap.shared.spec.base import HUMAN, SPLITS, Split
+from accgap.shared.spec.base import HUMAN
 
-_DEV_NAMES = ("dev", "val", "valid", "validation")
 _SIZE_COLUMNS = ["domain", "generator", "split"]
 
 
@@ -40,7 +40,7 @@ class ImportedDomain:
         """Human rows by the data's own name for their split."""
         if not self.humans:
             raise InputError("it holds no human text; upload the human texts with it", field="texts")
-        self.splits = _map_splits(sorted(self.humans), params.splits)
+        self.splits = map_splits(sorted(self.humans), params.splits)
         """Our split for each of the data's names that is used. Empty where splits must be made."""
 
     def uses(self, split: str) -> bool:
@@ -66,12 +66,12 @@ class ImportedDomain:
 
 def check_generator_splits(params: CorpusParams, summary: DatasetSummary, generator: str) -> None:
     """A generator needs texts to train on and to test on, which the upload's counts can tell."""
-    splits = _map_splits(summary.splits(params.source.domain), params.splits)
+    splits = map_splits(summary.splits(params.source.domain), params.splits)
     held = summary.splits(params.source.domain, generator)
     missing = {"train", "test"} - {splits.get(name) for name in held}
     if splits and missing and "" not in held:
         raise InputError(
-            f"`{generator}` has no texts for the {max(missing)} split, only {_listed(held)}; say which serves "
+            f"`{generator}` has no texts for the {max(missing)} split, only {listed(held)}; say which serves "
             "as which, as in {train: val, test: test}, or list `generators` without it",
             field="splits",
         )
@@ -94,41 +94,5 @@ def _choose_domain(domains: set[str], asked: str | None) -> str:
     if asked is None and len(domains) == 1:
         return next(iter(domains))
     if asked is None or asked not in domains:
-        raise InputError(f"name one of the upload's domains: {_listed(sorted(domains))}", field="texts.domain")
+        raise InputError(f"name one of the upload's domains: {listed(sorted(domains))}", field="texts.domain")
     return asked
-
-
-def _map_splits(names: list[str], asked: dict[Split, str] | None) -> dict[str, Split]:
-    if asked is not None:
-        return _asked_splits(names, asked)
-    if len(names) == 1:
-        return {}
-    splits = {name: split for split in SPLITS for name in _spellings(split) if name in names}
-    if missing := [split for split in ("train", "test") if split not in splits]:
-        raise InputError(
-            f"the texts have no {' or '.join(missing)} split, only {_listed(names)}; "
-            "say which serves as which, as in {train: val, test: test}",
-            field="splits",
-        )
-    return splits
-
-
-def _asked_splits(names: list[str], asked: dict[Split, str]) -> dict[str, Split]:
-    splits: dict[str, Split] = {}
-    for ours, theirs in asked.items():
-        name = next((name for name in _spellings(theirs.lower()) if name in names), None)
-        if name is None:
-            fix = f"name one of {_listed(names)}" if any(names) else "it has none: give `split` instead"
-            raise InputError(f"the data has no human text in a split {theirs!r}; {fix}", field=f"splits.{ours}")
-        if name in splits:
-            raise InputError(f"{name!r} serves as {splits[name]} already; use another", field=f"splits.{ours}")
-        splits[name] = ours
-    return splits
-
-
-def _spellings(split: str) -> tuple[str, ...]:
-    return (split, *_DEV_NAMES) if split in _DEV_NAMES else (split,)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names))

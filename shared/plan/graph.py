@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from accgap.shared.errors import InputError, TooLargeError
+from accgap.shared.datasets.split_names import has_dev_split
+from accgap.shared.errors import InputError, TooLargeError, at_field
 from accgap.shared.plan.generation import corpus_params, finetune_params, shard_params
 from accgap.shared.plan.jobs import PlannedJob, job_key
 from accgap.shared.plan.layout import DetectorLayout, DomainLayout
@@ -17,6 +18,7 @@ from accgap.shared.plan.params import (
     TrainParams,
 )
 from accgap.shared.plan.resolved import Resolved
+from accgap.shared.spec.base import Split
 from accgap.shared.spec.detectors import TrainingSettings
 from accgap.shared.spec.experiment import Spec
 
@@ -44,10 +46,16 @@ def plan(resolved: Resolved) -> Plan:
     mixes = expand_mixes(spec)
     result = Plan()
     for name, domain in resolved.domains.items():
-        corpus = result.add(name, corpus_params(resolved, name))
+        documents = corpus_params(resolved, name)
+        corpus = result.add(name, documents)
         texts = {member: _plan_texts(result, resolved, name, member, corpus) for member in domain.generators}
         result.domains[name] = DomainLayout(corpus=corpus, texts=texts, detectors={})
-        _DetectorPlanner(result, spec, name).plan_all(mixes)
+        planner = _DetectorPlanner(result, spec, name)
+        planner.plan_all(mixes)
+        with at_field(f"domains.{name}"):
+            needs_dev = spec.recommend is not None and has_dev_split(documents, domain.summary)
+        if needs_dev:
+            planner.plan_dev_scores()
     return result
 
 
@@ -56,6 +64,8 @@ def _check_names(spec: Spec) -> None:
         check_generator_names(spec, pair, "pairs")
         if pair[0] == pair[1]:
             raise InputError(f"`{pair[0]}` is paired with itself; name two generators", field="pairs")
+    if spec.recommend and spec.recommend.cost is not None:
+        check_generator_names(spec, spec.recommend.cost, "recommend.cost")
     if taken := spec.generators.keys() & spec.ensembles:
         raise InputError(f"`{min(taken)}` is also an ensemble's name; rename it", field="generators")
 
@@ -92,6 +102,11 @@ class _DetectorPlanner:
                 trained = self._train(name, shares, mix.settings.epochs, pooled=mix.settings.size == "pooled")
                 self._add(name, "mix", list(shares), trained)
 
+    def plan_dev_scores(self) -> None:
+        for name in self._layout.texts:
+            detector = self._layout.detectors[name]
+            detector.dev_scores = self._evaluate(name, detector.made_by, "dev")
+
     def _train(self, name: str, shares: dict[str, float], epochs: int, *, pooled: bool = False) -> list[str]:
         detector = self._spec.detector
         settings = detector.model_dump(include=set(TrainingSettings.model_fields)) | {"epochs": epochs}
@@ -124,20 +139,22 @@ class _DetectorPlanner:
         generators: list[str],
         made_by: list[str],
     ) -> None:
+        self._layout.detectors[name] = DetectorLayout(
+            kind=kind, generators=generators, made_by=made_by, scores=self._evaluate(name, made_by, "test")
+        )
+
+    def _evaluate(self, name: str, made_by: list[str], split: Split) -> dict[str, list[str]]:
         settings = self._spec.detector
-        scores = {
+        return {
             tested: [
                 self._plan.add(
-                    f"{self._label(name, seed)} on {tested}",
-                    EvaluateParams(detector=detector, texts=texts, split="test", dtype=settings.dtype),
+                    f"{self._label(name, seed)} on {tested}" + ("" if split == "test" else f" ({split})"),
+                    EvaluateParams(detector=detector, texts=texts, split=split, dtype=settings.dtype),
                 )
                 for seed, detector in zip(settings.seeds, made_by, strict=True)
             ]
             for tested, texts in self._layout.all_texts.items()
         }
-        self._layout.detectors[name] = DetectorLayout(
-            kind=kind, generators=generators, made_by=made_by, scores=scores
-        )
 
     def _label(self, name: str, seed: int) -> str:
         return f"{self._domain} / {name}" + (f" (seed {seed})" if len(self._spec.detector.seeds) > 1 else "")

@@ -7,6 +7,7 @@ from accgap.shared.digests import digest
 from accgap.shared.plan.params import (
     FOR_KEY,
     AverageParams,
+    ClassifyParams,
     CollectParams,
     CorpusParams,
     EvaluateParams,
@@ -16,7 +17,9 @@ from accgap.shared.plan.params import (
     Params,
     RemoteModel,
     TrainParams,
+    ZeroShotParams,
 )
+from accgap.shared.views import Lane
 
 # Skills: a worker has several, and a job needs one.
 COMPUTE = "compute"
@@ -56,6 +59,8 @@ def input_keys(params: Params) -> set[str]:
             return set(params.detectors)
         case EvaluateParams():
             return {params.detector, params.texts}
+        case ZeroShotParams() | ClassifyParams():
+            return {params.corpus, params.texts}
         case _:
             assert_never(params)
 
@@ -72,6 +77,10 @@ def needed_skill(params: Params) -> str:
             return COMPUTE
 
 
+def lane_of(skill: str) -> Lane:
+    return "compute" if skill in (COMPUTE, VLLM) else "light"
+
+
 def loaded_model(params: Params) -> str | None:
     """The model that this job loads or makes. A worker prefers jobs that name the one it has."""
     match params:
@@ -81,5 +90,9 @@ def loaded_model(params: Params) -> str | None:
             return job_key(params)
         case EvaluateParams():
             return params.detector
+        case ZeroShotParams() | ClassifyParams():
+            return digest(
+                params.model_dump(include={"kind", "model", "second_model", "dtype"}, context=FOR_KEY)
+            )
         case _:
             return None

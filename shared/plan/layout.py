@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from accgap.shared.spec.base import HUMAN
 
@@ -15,6 +15,8 @@ class DetectorLayout(BaseModel):
     made_by: list[str]
     scores: dict[str, list[str]]
     """The evaluate jobs for `human` and for each generator."""
+    dev_scores: dict[str, list[str]] = Field(default_factory=dict)
+    """The same on the dev split, for a generator's detector in a study that asks for a recommendation."""
 
 
 class DomainLayout(BaseModel):

@@ -151,6 +151,34 @@ class EvaluateParams(Strict):
     dtype: Dtype
 
 
+class BaselineParams(Strict):
+    """What every job that scores texts with a ready-made model is told."""
+
+    model: PinnedModel
+    dtype: Dtype
+    corpus: str
+    texts: str
+    """A corpus job for the human texts, or a collect job for a generator's."""
+    split: Split
+    limit: int | None
+    """Only the texts of the corpus's first `limit` documents in the split."""
+
+
+class ZeroShotParams(BaselineParams):
+    """Every zero-shot score that the models give, one column for each method."""
+
+    version: ClassVar[int] = 1
+    kind: Literal["zero_shot"] = "zero_shot"
+    second_model: PinnedModel | None
+    """Fast-DetectGPT's sampling model and Binoculars' observer. The other methods read `model` alone."""
+
+
+class ClassifyParams(BaselineParams):
+    version: ClassVar[int] = 1
+    kind: Literal["classify"] = "classify"
+    machine_label: int
+
+
 Params = Annotated[
     CorpusParams
     | FinetuneParams
@@ -158,7 +186,9 @@ Params = Annotated[
     | CollectParams
     | TrainParams
     | AverageParams
-    | EvaluateParams,
+    | EvaluateParams
+    | ZeroShotParams
+    | ClassifyParams,
     Field(discriminator="kind"),
 ]
 PARAMS: TypeAdapter[Params] = TypeAdapter(Params)

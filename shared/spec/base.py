@@ -48,3 +48,4 @@ LearningRate = Annotated[Number, Field(gt=0, le=1)]
 Split = Literal["train", "dev", "test"]
 Dtype = Literal["auto", "float32", "bfloat16", "float16"]
 SPLITS: tuple[Split, ...] = ("train", "dev", "test")
+DEV_NAMES = ("dev", "val", "valid", "validation")  # what data sets call their dev split

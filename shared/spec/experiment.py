@@ -38,6 +38,15 @@ class Budget(Strict):
     """A hard stop on what providers are paid."""
 
 
+class Recommend(Strict):
+    """Choose the cheapest generators whose detectors cover all the others."""
+
+    threshold: Annotated[Number, Field(ge=0, le=1)] = 0.02
+    """The largest gap at which one generator covers another, as a fraction."""
+    cost: dict[Name, Annotated[Number, Field(ge=0)]] | None = Field(default=None, max_length=MAX_GENERATORS)
+    """Each generator's cost, in any one unit. Measured unless set."""
+
+
 class Spec(Strict):
     model_config = ConfigDict(json_schema_extra={"examples": EXAMPLES})
 
@@ -54,6 +63,8 @@ class Spec(Strict):
     """Each a medium and a large generator, compared in both directions."""
     ensembles: tuple[Ensemble, ...] = Field(default=(), max_length=3)
     mixes: dict[Name, Mix] = Field(default_factory=dict, max_length=MAX_MIXES)
+    recommend: Recommend | None = None
+    """Also scores the dev split, so that the choice of what to train on is not made on test."""
     budget: Budget | None = None
     """The operator's default applies unless set."""
 
