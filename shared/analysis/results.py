@@ -130,9 +130,9 @@ class Change(Documented):
 
 
 class DetectorResults(Metrics[dict[str, float | None]]):
-    """An ensemble or a mix on each generator: a column of the paper's Table 2."""
+    """An ensemble, a mix or a baseline on each generator: a column of the paper's Table 2."""
 
-    kind: Literal["mix", "ensemble"]
+    kind: Literal["mix", "ensemble", "baseline"]
     average: float | None
     average_sd: float | None
     worst: float | None
@@ -144,6 +144,41 @@ class DetectorResults(Metrics[dict[str, float | None]]):
     learned_nothing: str | None
 
 
+class Fit(Documented):
+    """A baseline says machine where `direction` times its score is above `threshold`."""
+
+    threshold: float
+    direction: Literal[1, -1]
+    """Fitted for entropy, and 1 for every other method."""
+    pairs: int
+    """The human-machine training pairs that it was fitted on."""
+
+
+class BaselineResults(Documented):
+    method: str
+    acc_gap: AccGap
+    """Rows are the generators on whose training texts the threshold was fitted."""
+    graph: Graph
+    fits: dict[str, Fit]
+    """For each finished row of `acc_gap`."""
+    fit: Fit | None
+    """On the full mix's training set, as in `detectors` and the exported scores."""
+    unscored: dict[str, int]
+    """Each generator's test pairs that are left out, because one of the two texts has no score."""
+
+
+class Transfer(AccGap):
+    """Each row and column is one generator in one domain."""
+
+    labels: list[str]
+    """`domain / generator`, by which `learned_nothing` names a detector."""
+    domains: list[str]
+    """Each row's domain, as `generators` is each row's generator."""
+    left_out: list[list[int | None]]
+    """The test pairs that a cell leaves out, because the row's domain trains on their documents."""
+    warnings: list[str]
+
+
 class DomainResults(DomainFacts, Documented):
     acc_gap: AccGap
     graph: Graph
@@ -151,6 +186,7 @@ class DomainResults(DomainFacts, Documented):
     """The graph under the test that was not asked for."""
     pairs: list[PairResults]
     detectors: dict[str, DetectorResults]
+    baselines: dict[str, BaselineResults] = Field(default_factory=dict)
     full_mix: str | None
     """The first mix that holds every generator."""
     seeds: list[int]
@@ -174,3 +210,5 @@ class Results(Documented):
     spend: Spend
     provenance: list[dict[str, str]]
     domains: dict[str, DomainResults]
+    transfer: Transfer | None = None
+    """Across all the domains, if the spec asks for it."""

@@ -10,6 +10,7 @@ from accgap.shared.plan.params import (
     ClassifyParams,
     CollectParams,
     CorpusParams,
+    DetectParams,
     EvaluateParams,
     FinetuneParams,
     GenerateParams,
@@ -61,6 +62,8 @@ def input_keys(params: Params) -> set[str]:
             return {params.detector, params.texts}
         case ZeroShotParams() | ClassifyParams():
             return {params.corpus, params.texts}
+        case DetectParams():
+            return {params.detector, params.corpus, *params.trained_on}
         case _:
             assert_never(params)
 
@@ -88,7 +91,7 @@ def loaded_model(params: Params) -> str | None:
             return digest(writer.model_dump(context=FOR_KEY))
         case TrainParams():
             return job_key(params)
-        case EvaluateParams():
+        case EvaluateParams() | DetectParams():
             return params.detector
         case ZeroShotParams() | ClassifyParams():
             return digest(

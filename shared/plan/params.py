@@ -179,6 +179,23 @@ class ClassifyParams(BaselineParams):
     machine_label: int
 
 
+class DetectParams(Strict):
+    """Score new texts with one detector: a few short ones given here, or a run of an upload's rows."""
+
+    version: ClassVar[int] = 1
+    kind: Literal["detect"] = "detect"
+    detector: str
+    corpus: str
+    """The training domain's, whose rule cleans and cuts the texts."""
+    dtype: Dtype
+    texts: tuple[str, ...] = ()
+    source: Source | None = None
+    start: int = 0
+    stop: int = 0
+    trained_on: tuple[str, ...] = ()
+    """Corpus and collect jobs. Texts in their train split are marked."""
+
+
 Params = Annotated[
     CorpusParams
     | FinetuneParams
@@ -188,7 +205,8 @@ Params = Annotated[
     | AverageParams
     | EvaluateParams
     | ZeroShotParams
-    | ClassifyParams,
+    | ClassifyParams
+    | DetectParams,
     Field(discriminator="kind"),
 ]
 PARAMS: TypeAdapter[Params] = TypeAdapter(Params)
