@@ -15,6 +15,12 @@ SETTINGS_FILES = ("*config*.json", "*.index.json", "special_tokens_map.json")
 KERNEL_KEYS = ("attn_implementation", "experts_implementation")
 
 
+def check_revision(revision: str | None) -> None:
+    """The hub's client joins a revision to a path in its cache, and opens that."""
+    if revision is not None and any(part in ("", ".", "..") for part in revision.split("/")):
+        raise InputError("this is no `revision`; give a branch, tag or commit")
+
+
 def check_links(folder: Path, roots: Sequence[Path]) -> None:
     allowed = [root.resolve() for root in roots]
     for link in filter(Path.is_symlink, folder.rglob("*")):
