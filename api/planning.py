@@ -4,11 +4,14 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from accgap.api.resolving import resolve
 from accgap.api.service import Service
+from accgap.api.sizing import parameter_count
 from accgap.db import stored
+from accgap.db.forecast import Backlog, Forecast
 from accgap.db.status import KINDS
 from accgap.shared.artifacts.outputs import DATASET_FILE
 from accgap.shared.artifacts.store import Artifact
@@ -17,13 +20,17 @@ from accgap.shared.datasets.imported_rows import check_generator_splits
 from accgap.shared.datasets.sizes import most_documents
 from accgap.shared.errors import InputError, at_field
 from accgap.shared.plan.graph import Plan, plan
+from accgap.shared.plan.jobs import needed_skill
 from accgap.shared.plan.params import CorpusParams, GenerateParams, RemoteModel
 from accgap.shared.plan.resolved import Resolved
+from accgap.shared.plan.workload import Workload, Workloads
 from accgap.shared.provider_file import load_providers
 from accgap.shared.providers import estimate_usd
 from accgap.shared.spec.domains import DEFAULT_LENGTH_TOKENS
 from accgap.shared.spec.experiment import Spec
 from accgap.shared.views import JobCounts, JobStatus, PlanView
+
+NEWEST_ID = "~"  # sorts after every experiment's
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Planned:
     plan: Plan
     statuses: dict[str, JobStatus]  # of the jobs that exist already
     budget_usd: float
+    workloads: dict[str, Workload]
 
 
 def plan_spec(service: Service, spec: Spec) -> Planned:
@@ -45,20 +53,37 @@ def plan_spec(service: Service, spec: Spec) -> Planned:
                 _check_corpus(service, _corpus_params(jobs, layout.corpus))
         _check_generators(resolved, name, _corpus_params(jobs, layout.corpus))
     budget_usd = spec.budget.usd if spec.budget else service.settings.default_budget_usd
-    return Planned(resolved.spec, jobs, statuses, budget_usd)
+    summaries = {layout.corpus: resolved.domains[name].summary for name, layout in jobs.domains.items()}
+    workloads = Workloads(jobs.jobs, summaries, partial(parameter_count, service))
+    return Planned(resolved.spec, jobs, statuses, budget_usd, {key: workloads.of(key) for key in jobs.jobs})
 
 
-def describe_plan(service: Service, planned: Planned) -> PlanView:
+def describe_plan(service: Service, planned: Planned, user: str) -> PlanView:
+    with service.database.read() as session:
+        forecast = Forecast(session)
+    backlog = _backlog(planned, forecast, user)
     by_kind = defaultdict(list)
     for job in planned.plan.jobs.values():
         by_kind[job.params.kind].append(planned.statuses.get(job.key))
     return PlanView(
         jobs=_count(planned.statuses.get(key) for key in planned.plan.jobs),
         stages={kind: _count(by_kind[kind]) for kind in KINDS if kind in by_kind},
+        compute_seconds=backlog.compute_seconds if backlog.is_timed else None,
+        eta_seconds=forecast.eta_seconds(backlog),
         estimated_usd=sum(_estimates(service, planned)),
         budget_usd=planned.budget_usd,
         spec=planned.spec,
     )
+
+
+def _backlog(planned: Planned, forecast: Forecast, user: str) -> Backlog:
+    backlog = Backlog(NEWEST_ID, planned.spec.name, user, priority=0)
+    for key, job in planned.plan.jobs.items():
+        if planned.statuses.get(key) != "succeeded":
+            kind, workload = job.params.kind, planned.workloads[key]
+            seconds = forecast.rates.seconds(kind, workload.name, workload.work)
+            backlog.add(needed_skill(job.params), kind, 1, seconds)
+    return backlog
 
 
 def _corpus_params(jobs: Plan, key: str) -> CorpusParams:

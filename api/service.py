@@ -1,6 +1,6 @@
 """What every route works with, and who is calling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request
@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
 
+from accgap.api.forecasts import Forecasts
 from accgap.db.database import Database
 from accgap.db.dispatcher import Dispatcher
 from accgap.db.tokens import Caller, find_caller
@@ -23,6 +24,7 @@ class Service:
     database: Database
     store: ArtifactStore
     dispatcher: Dispatcher
+    forecasts: Forecasts = field(default_factory=Forecasts)
 
 
 async def _service(request: Request) -> Service:
@@ -44,10 +46,32 @@ def authenticate(service: TheService, bearer: Bearer) -> Caller:
     return caller
 
 
-async def _member(caller: Annotated[Caller, Depends(authenticate)]) -> Caller:
+Anyone = Annotated[Caller, Depends(authenticate)]
+
+
+def require_member(caller: Caller) -> Caller:
     if caller.role == "viewer":
         raise ForbiddenError("a viewer's token can only read; ask for a member's token")
     return caller
+
+
+def require_admin(caller: Caller) -> Caller:
+    if caller.role != "admin":
+        raise ForbiddenError("only an admin can do this; ask one, or use an admin's token")
+    return caller
+
+
+def require_owner(caller: Caller, owner: str) -> None:
+    if require_member(caller).role != "admin" and caller.name != owner:
+        raise ForbiddenError(f"only its owner, {owner}, or an admin can change this")
+
+
+async def _member(caller: Anyone) -> Caller:
+    return require_member(caller)
+
+
+async def _admin(caller: Anyone) -> Caller:
+    return require_admin(caller)
 
 
 async def _document(request: Request) -> dict[str, Any]:
@@ -64,11 +88,12 @@ async def _document(request: Request) -> dict[str, Any]:
 def body_of(model: type[BaseModel]) -> dict[str, Any]:
     """The OpenAPI description of a `Document` body. Its parts are described with the resolved spec's."""
     schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
-    del schema["$defs"]
+    schema.pop("$defs", None)
     content = {"application/json": {"schema": schema}, "application/yaml": {"schema": schema}}
     return {"requestBody": {"required": True, "content": content}}
 
 
 Member = Annotated[Caller, Depends(_member)]
+Admin = Annotated[Caller, Depends(_admin)]
 Document = Annotated[dict[str, Any], Depends(_document)]
 Id = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]

@@ -1,7 +1,8 @@
 """Submitting, cancelling and retrying experiments."""
 
 import secrets
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from sqlalchemy import exists, insert, select
 from sqlalchemy.orm import Session
@@ -12,6 +13,8 @@ from accgap.db.models import Experiment, ExperimentJob, Job
 from accgap.shared.digests import digest
 from accgap.shared.errors import ConflictError, NotFoundError
 from accgap.shared.plan.graph import Plan
+from accgap.shared.plan.jobs import PlannedJob
+from accgap.shared.plan.workload import Workload
 from accgap.shared.spec.experiment import Spec
 
 
@@ -22,6 +25,8 @@ class Submission:
     plan: Plan
     budget_usd: float
     idempotency_key: str | None = None
+    priority: int = 0
+    workloads: Mapping[str, Workload] = field(default_factory=dict)
 
     @property
     def fingerprint(self) -> str:
@@ -30,7 +35,7 @@ class Submission:
 
 def get(session: Session, experiment_id: str) -> Experiment:
     experiment = session.get(Experiment, experiment_id)
-    if experiment is None:
+    if experiment is None or experiment.kind != "study":
         raise NotFoundError(f"there is no experiment `{experiment_id}`; `accgap list` shows those there are")
     return experiment
 
@@ -42,8 +47,10 @@ def submit(transaction: Transaction, submission: Submission, *, resume: bool = F
     experiment = _unfinished_twin(transaction, submission) if resume else None
     if experiment is None:
         experiment = _create(transaction, submission)
-    elif submission.spec.budget:
-        set_budget(transaction, experiment, submission.spec.budget.usd)
+    else:
+        experiment.priority = submission.priority or experiment.priority
+        if submission.spec.budget:
+            set_budget(transaction, experiment, submission.spec.budget.usd)
     retry(transaction, experiment)
     return experiment
 
@@ -66,26 +73,41 @@ def set_budget(transaction: Transaction, experiment: Experiment, usd: float) -> 
     transitions.unpause(transaction, experiment.id)
 
 
+def new_id(transaction: Transaction) -> str:
+    return f"{int(transaction.now.timestamp() * 1000):011x}{secrets.token_hex(3)}"
+
+
+def add(
+    transaction: Transaction,
+    experiment: Experiment,
+    jobs: dict[str, PlannedJob],
+    workloads: Mapping[str, Workload],
+) -> None:
+    """`jobs` holds every job's inputs too, so that whatever is lost can be made again."""
+    transaction.add(experiment)
+    transaction.flush()
+    links = [
+        {"job_id": job_id, "label": jobs[key].label, "cached": status == "succeeded"}
+        for key, (job_id, status) in transitions.enqueue(transaction, jobs, workloads).items()
+    ]
+    transaction.execute(insert(ExperimentJob).values(experiment_id=experiment.id), links)
+
+
 def _create(transaction: Transaction, submission: Submission) -> Experiment:
     plan = submission.plan
     experiment = Experiment(
-        id=f"{int(transaction.now.timestamp() * 1000):011x}{secrets.token_hex(3)}",
+        id=new_id(transaction),
         name=submission.spec.name,
         owner=submission.owner,
         spec=submission.spec.model_dump(mode="json"),
         layout={name: layout.model_dump() for name, layout in plan.domains.items()},
         fingerprint=submission.fingerprint,
         idempotency_key=submission.idempotency_key,
+        priority=submission.priority,
         budget_usd=submission.budget_usd,
         created_at=transaction.now,
     )
-    transaction.add(experiment)
-    transaction.flush()
-    links = [
-        {"job_id": job_id, "label": plan.jobs[key].label, "cached": status == "succeeded"}
-        for key, (job_id, status) in transitions.enqueue(transaction, plan.jobs).items()
-    ]
-    transaction.execute(insert(ExperimentJob).values(experiment_id=experiment.id), links)
+    add(transaction, experiment, plan.jobs, submission.workloads)
     return experiment
 
 

@@ -6,6 +6,10 @@ from sqlalchemy.orm import aliased
 from accgap.db.models import Edge, Experiment, ExperimentJob, Job
 
 
+def reads_any(inputs: Select[int] | list[int]) -> ColumnElement[bool]:
+    return Job.id.in_(select(Edge.job_id).where(Edge.input_id.in_(inputs)))
+
+
 def inputs_are_done() -> ColumnElement[bool]:
     source = aliased(Job)
     return ~exists().where(Edge.job_id == Job.id, source.id == Edge.input_id, source.status != "succeeded")

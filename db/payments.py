@@ -1,9 +1,9 @@
 """Paid answers and budgets. An answer is stored on arrival, whatever became of the attempt that asked."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from accgap.db import transitions
@@ -20,6 +20,14 @@ def recall(session: Session, provider: str, requests: Sequence[str]) -> dict[str
     return {
         request: answer for request, answer in session.execute(answered.order_by(Payment.id.desc())) if answer
     }
+
+
+def cost_of(session: Session, provider: str, requests: Collection[str]) -> float:
+    """What these answers cost, whoever paid for them."""
+    paid = select(func.sum(Payment.usd)).where(
+        Payment.provider == provider, Payment.request.in_(requests), Payment.answer.is_not(None)
+    )
+    return session.scalar(paid) or 0.0
 
 
 def reserve(
@@ -40,7 +48,12 @@ def reserve(
         return None
     _charge(payer, worst_usd)
     payment = Payment(
-        provider=provider, request=request, experiment_id=payer.id, usd=worst_usd, created_at=transaction.now
+        provider=provider,
+        request=request,
+        experiment_id=payer.id,
+        user=payer.owner,
+        usd=worst_usd,
+        created_at=transaction.now,
     )
     transaction.add(payment)
     transaction.flush()
@@ -49,7 +62,8 @@ def reserve(
 
 def settle(transaction: Transaction, payment_id: int, usd: float, answer: dict[str, Any] | None) -> None:
     payment = transaction.get_one(Payment, payment_id)
-    _charge(transaction.get_one(Experiment, payment.experiment_id), usd - payment.usd)
+    if payment.experiment_id:
+        _charge(transaction.get_one(Experiment, payment.experiment_id), usd - payment.usd)
     payment.usd, payment.answer = usd, answer
 
 

@@ -8,9 +8,19 @@ from sqlalchemy.orm import Session, aliased
 
 from accgap.db import transitions
 from accgap.db.database import Transaction, database_time
-from accgap.db.graph import inputs_are_done
-from accgap.db.models import Job, Worker
-from accgap.shared.plan.jobs import PROVIDER
+from accgap.db.fair_share import standings
+from accgap.db.models import Drain, Experiment, ExperimentJob, Job, Worker
+from accgap.shared.errors import NotFoundError
+from accgap.shared.plan.jobs import PROVIDER, lane_of
+
+SCORING_KINDS = ("evaluate", "detect")
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    memory_bytes: int
+    uuid: str | None = None  # of a GPU
 
 
 @dataclass(frozen=True)
@@ -18,11 +28,25 @@ class Member:
     name: str
     skills: list[str]
     lease_seconds: float
+    device: Device
+
+    @property
+    def seat(self) -> str:
+        return self.device.uuid or self.name
 
 
 def check_in(transaction: Transaction, member: Member, model: str | None) -> None:
-    ends_at = transaction.now + timedelta(seconds=member.lease_seconds)
-    transaction.merge(Worker(name=member.name, skills=member.skills, model=model, lease_ends_at=ends_at))
+    transaction.merge(
+        Worker(
+            name=member.name,
+            skills=member.skills,
+            seat=member.seat,
+            device=member.device.name,
+            memory_bytes=member.device.memory_bytes,
+            model=model,
+            lease_ends_at=transaction.now + timedelta(seconds=member.lease_seconds),
+        )
+    )
 
 
 def leave(transaction: Transaction, name: str) -> None:
@@ -34,9 +58,9 @@ def claim(transaction: Transaction, member: Member, loaded: str | None) -> trans
     for job in transaction.scalars(select(Job).where(Job.status == "running", Job.worker == member.name)).all():
         transitions.lose(transaction, job, f"its worker {member.name} was restarted")
     sweep(transaction)
-    best = _best_job(transaction, member, loaded)
-    check_in(transaction, member, best.model if best else loaded)
-    return transitions.start(transaction, best, member.name, member.lease_seconds) if best else None
+    best = None if is_drained(transaction, member) else _best_job(transaction, member, loaded)
+    check_in(transaction, member, best[0].model if best else loaded)
+    return best and transitions.start(transaction, best[0], member.name, best[1], member.lease_seconds)
 
 
 def sweep(transaction: Transaction) -> bool:
@@ -45,32 +69,87 @@ def sweep(transaction: Transaction) -> bool:
     return transitions.expire_leases(transaction)
 
 
+def drain(transaction: Transaction, name: str, *, at_once: bool) -> None:
+    """The worker frees its device after its job, or `at_once` hands that back."""
+    seat = _worker(transaction, name).seat
+    transaction.merge(Drain(seat=seat))
+    if at_once:
+        seated = select(Worker.name).where(Worker.seat == seat)
+        for job in transaction.scalars(
+            select(Job).where(Job.status == "running", Job.worker.in_(seated))
+        ).all():
+            transitions.hand_back(transaction, job)
+
+
+def resume(transaction: Transaction, name: str) -> None:
+    transaction.execute(delete(Drain).where(Drain.seat == _worker(transaction, name).seat))
+
+
+def is_drained(session: Session, member: Member) -> bool:
+    return session.get(Drain, member.seat) is not None
+
+
 def idle_workers(session: Session) -> list[str]:
     busy = exists().where(Job.status == "running", Job.worker == Worker.name)
     return list(session.scalars(select(Worker.name).where(~busy)))
 
 
-def skills_on_offer(session: Session) -> set[str]:
-    alive = select(Worker.skills).where(Worker.lease_ends_at >= database_time(session))
-    return {skill for skills in session.scalars(alive) for skill in skills}
+def live_workers(session: Session) -> list[tuple[Worker, bool]]:
+    """Each with whether it is drained."""
+    alive = select(Worker, exists().where(Drain.seat == Worker.seat)).order_by(Worker.name)
+    return list(session.execute(alive.where(Worker.lease_ends_at >= database_time(session))))
 
 
-def _best_job(transaction: Transaction, member: Member, loaded: str | None) -> Job | None:
-    """The oldest ready job, but first those for the model that the worker has loaded."""
+def workers_on_duty(session: Session) -> list[Worker]:
+    return [worker for worker, is_drained in live_workers(session) if not is_drained]
+
+
+def _worker(session: Session, name: str) -> Worker:
+    worker = session.get(Worker, name)
+    if worker is None:
+        raise NotFoundError(f"there is no worker `{name}`; `accgap workers` lists those there are")
+    return worker
+
+
+def _best_job(transaction: Transaction, member: Member, loaded: str | None) -> tuple[Job, str] | None:
+    """With the user whose turn it is: by least share, then priority, then the loaded model, then age."""
+    users = standings(transaction, lane_of(member.skills[0]), transaction.now).values()
+    shares = {user.name: user.share for user in users if not user.is_at_cap}
+    if not shares:
+        return None
     running = aliased(Job)
     # One job per provider at a time makes that job's limits the whole pool's.
     busy_providers = select(running.skill).where(
         running.status == "running", running.skill.startswith(PROVIDER)
     )
-    # Scoring takes less time than loading, so a detector's scores are left to the worker that holds it.
-    held_elsewhere = exists().where(Worker.model == Job.model, Worker.name != member.name)
-    is_loaded = Job.model == (loaded or "")
-    ready = select(Job).where(
-        Job.status == "queued",
-        Job.skill.in_(member.skills),
-        Job.skill.not_in(busy_providers),
-        or_(Job.kind != "evaluate", is_loaded, ~held_elsewhere),
-        or_(Job.not_before.is_(None), Job.not_before <= transaction.now),
-        inputs_are_done(),
+    # Scoring takes less time than loading, so a detector's scores are left to the worker that holds it,
+    # unless that worker could not take them.
+    held_elsewhere = exists().where(
+        Worker.model == Job.model, Worker.name != member.name, Worker.memory_bytes >= Job.memory_bytes
     )
-    return transaction.scalars(ready.order_by(case((is_loaded, 0), else_=1), Job.id).limit(1)).first()
+    is_loaded = Job.model == (loaded or "")
+    ready = (
+        select(Job, Experiment.owner)
+        .join(ExperimentJob, ExperimentJob.job_id == Job.id)
+        .join(Experiment)
+        .where(
+            Job.status == "queued",
+            Job.is_ready,
+            Job.skill.in_(member.skills),
+            Job.skill.not_in(busy_providers),
+            Job.memory_bytes <= member.device.memory_bytes,
+            or_(Job.kind.not_in(SCORING_KINDS), is_loaded, ~held_elsewhere),
+            or_(Job.not_before.is_(None), Job.not_before <= transaction.now),
+            Experiment.cancelled_at.is_(None),
+            Experiment.owner.in_(shares),
+        )
+        .order_by(
+            case(shares, value=Experiment.owner),
+            Experiment.priority.desc(),
+            case((is_loaded, 0), else_=1),
+            Experiment.id,
+            Job.id,
+        )
+    )
+    best = transaction.execute(ready.limit(1)).first()
+    return (best[0], best[1]) if best else None

@@ -7,10 +7,9 @@ from typing import NamedTuple, get_args
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from accgap.db.graph import belongs_to, inputs_are_done
+from accgap.db.graph import belongs_to
 from accgap.db.models import Experiment, ExperimentJob, Job
-from accgap.db.pool import skills_on_offer
-from accgap.shared.plan.jobs import PROVIDER, VLLM
+from accgap.db.obstacles import Obstacles
 from accgap.shared.plan.params import Params
 from accgap.shared.views import ExperimentStatus, ExperimentSummary, JobStatus, JobView, Progress
 
@@ -45,6 +44,7 @@ def summarise(session: Session, experiment: Experiment) -> ExperimentSummary:
         progress=_progress(tallies),
         stages={kind: _progress(of_kind) for kind, of_kind in by_kind.items()},
         waits_for=waits_for,
+        priority=experiment.priority,
         out_of_budget=waits_for == MORE_BUDGET,
         budget_usd=experiment.budget_usd,
         spent_usd=experiment.spent_usd,
@@ -52,14 +52,18 @@ def summarise(session: Session, experiment: Experiment) -> ExperimentSummary:
     )
 
 
-def job_rows() -> Select[Job, ExperimentJob, bool]:
+def job_rows() -> Select[Job, ExperimentJob, str]:
     """To be narrowed, and passed to `describe_jobs`."""
-    return select(Job, ExperimentJob, inputs_are_done()).join(ExperimentJob).order_by(Job.id)
+    return (
+        select(Job, ExperimentJob, Experiment.owner)
+        .join_from(Job, ExperimentJob)
+        .join(Experiment)
+        .order_by(Job.id)
+    )
 
 
-def describe_jobs(session: Session, rows: Select[Job, ExperimentJob, bool]) -> list[JobView]:
-    found = session.execute(rows).all()
-    skills = skills_on_offer(session) if found else set()
+def describe_jobs(session: Session, rows: Select[Job, ExperimentJob, str]) -> list[JobView]:
+    obstacles = Obstacles(session)
     return [
         JobView(
             id=job.id,
@@ -70,13 +74,13 @@ def describe_jobs(session: Session, rows: Select[Job, ExperimentJob, bool]) -> l
             cached=link.cached,
             attempt=job.attempt,
             progress=job.progress,
-            waits_for=_waits_for(job, is_ready, skills),
+            waits_for=_waits_for(job, owner, obstacles),
             error=job.error,
             worker=job.worker,
             started_at=job.started_at,
             finished_at=job.finished_at,
         )
-        for job, link, is_ready in found
+        for job, link, owner in session.execute(rows).all()
     ]
 
 
@@ -110,22 +114,20 @@ def _obstacle(session: Session, experiment: Experiment, tallies: list[Tally]) ->
     if "running" in statuses:
         return None
     # Running jobs count too: one may have been claimed since the tally.
-    startable = Job.status.in_(["queued", "running"]) & inputs_are_done()
-    needed = set(session.scalars(select(Job.skill).distinct().where(belongs_to(experiment.id), startable)))
-    if not needed:
+    startable = select(Job.skill, func.min(Job.memory_bytes)).where(
+        belongs_to(experiment.id), Job.status.in_(["queued", "running"]), Job.is_ready
+    )
+    needs = session.execute(startable.group_by(Job.skill).order_by(Job.skill)).all()
+    if not needs:
         return MORE_BUDGET if "paused" in statuses else None
-    return None if needed & skills_on_offer(session) else _worker_with(min(needed))
+    obstacles = Obstacles(session)
+    found = [obstacles.to(skill, memory_bytes, experiment.owner) for skill, memory_bytes in needs]
+    return found[0] if all(found) else None
 
 
-def _waits_for(job: Job, is_ready: bool, skills: set[str]) -> str | None:
+def _waits_for(job: Job, owner: str, obstacles: Obstacles) -> str | None:
     if job.status != "queued":
         return {"paused": MORE_BUDGET, "blocked": "a failed input to be retried"}.get(job.status)
-    if not is_ready:
+    if not job.is_ready:
         return "its inputs"
-    return "its turn" if job.skill in skills else _worker_with(job.skill)
-
-
-def _worker_with(skill: str) -> str:
-    if skill.startswith(PROVIDER):
-        return f"a worker that has the provider `{skill.removeprefix(PROVIDER)}` and its API key"
-    return "a worker that has vLLM installed" if skill == VLLM else f"a {skill} worker to start"
+    return obstacles.to(job.skill, job.memory_bytes, owner) or "its turn"

@@ -1,18 +1,21 @@
 """Every change of a job's status. The promise: a job runs at least once, and one result is accepted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, insert, select, update
 from sqlalchemy.orm import aliased
 
+from accgap.db import throughput, usage
 from accgap.db.database import Transaction
-from accgap.db.graph import belongs_to, descends_from, is_needed
+from accgap.db.graph import belongs_to, descends_from, inputs_are_done, is_needed, reads_any
 from accgap.db.models import Attempt, Edge, Job, Outcome
 from accgap.shared.artifacts.outputs import Output
 from accgap.shared.artifacts.store import Artifact, artifact_path
 from accgap.shared.plan.jobs import PlannedJob, input_keys, loaded_model, needed_skill
 from accgap.shared.plan.params import PARAMS, Params
+from accgap.shared.plan.workload import Workload
 from accgap.shared.views import JobStatus
 
 MAX_LOSSES = 5  # workers or runners that vanished
@@ -35,15 +38,18 @@ class Claim:
     @property
     def artifact_path(self) -> str:
         """Its own, so that an attempt that lost its lease cannot overwrite the accepted one's files."""
-        return artifact_path(self.params.kind, self.key, str(self.attempt))
+        return artifact_path(self.params.kind, self.key, f"{self.job_id}.{self.attempt}")
 
 
-def enqueue(transaction: Transaction, jobs: dict[str, PlannedJob]) -> dict[str, tuple[int, JobStatus]]:
+def enqueue(
+    transaction: Transaction, jobs: dict[str, PlannedJob], workloads: Mapping[str, Workload]
+) -> dict[str, tuple[int, JobStatus]]:
     """Adds the jobs that do not exist yet, and returns every job's id and status by key."""
     lookup = select(Job.key, Job.id, Job.status).where(Job.key.in_(jobs))
-    known = set(transaction.scalars(lookup))
+    known = {key: status for key, _, status in transaction.execute(lookup)}
     if new := [job for key, job in jobs.items() if key not in known]:
-        transaction.execute(insert(Job).values(created_at=transaction.now), [_row(job) for job in new])
+        rows = [_row(job, workloads.get(job.key) or Workload(job.params.kind), known) for job in new]
+        transaction.execute(insert(Job).values(created_at=transaction.now), rows)
     found = {key: (job_id, status) for key, job_id, status in transaction.execute(lookup)}
     edges = [
         {"job_id": found[job.key][0], "input_id": found[key][0]}
@@ -72,24 +78,16 @@ def cancel_unneeded(transaction: Transaction) -> None:
     _move(transaction, Job.status.in_(["queued", "running", "paused", "blocked"]) & ~is_needed(), "cancelled")
 
 
-def start(transaction: Transaction, job: Job, worker: str, lease_seconds: float) -> Claim:
+def start(transaction: Transaction, job: Job, worker: str, user: str, lease_seconds: float) -> Claim:
     rows = transaction.execute(
         select(Job.key, Job.output).join(Edge, Edge.input_id == Job.id).where(Edge.job_id == job.id)
     )
     inputs = {key: Output.model_validate(output) for key, output in rows}
     job.status, job.worker, job.started_at, job.finished_at = "running", worker, transaction.now, None
     job.attempt += 1
+    job.user = user
     job.lease_ends_at = transaction.now + timedelta(seconds=lease_seconds)
-    checksums = {key: output.artifact.checksum for key, output in inputs.items()}
-    transaction.add(
-        Attempt(
-            job_id=job.id,
-            number=job.attempt,
-            worker=worker,
-            input_checksums=checksums,
-            started_at=transaction.now,
-        )
-    )
+    transaction.add(Attempt(job_id=job.id, number=job.attempt, worker=worker, started_at=transaction.now))
     return Claim(job.id, job.attempt, job.key, PARAMS.validate_python(job.params), inputs)
 
 
@@ -100,7 +98,8 @@ def held(transaction: Transaction, claim: Claim) -> Job | None:
 
 
 def was_accepted(transaction: Transaction, claim: Claim) -> bool:
-    return transaction.get_one(Attempt, (claim.job_id, claim.attempt)).outcome == Outcome.SUCCEEDED
+    attempt = transaction.get(Attempt, (claim.job_id, claim.attempt))
+    return attempt is not None and attempt.outcome == Outcome.SUCCEEDED
 
 
 def renew(transaction: Transaction, job: Job, progress: float, lease_seconds: float) -> None:
@@ -119,9 +118,12 @@ def succeed(transaction: Transaction, job: Job, output: Output) -> None:
     _end_attempt(transaction, job, Outcome.SUCCEEDED, "succeeded")
     job.output, job.progress, job.error = output.model_dump(), 1.0, None
     job.errors = job.losses = 0
+    throughput.record(transaction, job, output.seconds)
+    _settle_readiness(transaction, reads_any([job.id]))
     if earlier and earlier.artifact.checksum != output.artifact.checksum:
         # Other hardware wrote other bytes. Old scores must never join new texts.
         _move(transaction, descends_from([job.id]) & Job.status.in_(["succeeded", "running"]), "queued")
+        _settle_readiness(transaction, descends_from([job.id]))
         cancel_unneeded(transaction)
         _settle_blocked(transaction)
 
@@ -158,20 +160,25 @@ def expire_leases(transaction: Transaction) -> bool:
 
 def remake(transaction: Transaction, lost: Artifact) -> None:
     """Queues the job whose artifact is missing or damaged, unless that was seen to already."""
-    job = transaction.scalars(select(Job).where(Job.key == lost.owner)).one()
-    if job.status == "succeeded" and Output.model_validate(job.output).artifact == lost:
+    job = transaction.scalar(select(Job).where(Job.key == lost.owner))
+    if job and job.status == "succeeded" and Output.model_validate(job.output).artifact == lost:
         _move(transaction, Job.id == job.id, "queued")
+        _settle_readiness(transaction, reads_any([job.id]))
         cancel_unneeded(transaction)
 
 
-def _row(job: PlannedJob) -> dict[str, object]:
+def _row(job: PlannedJob, workload: Workload, statuses: dict[str, JobStatus]) -> dict[str, object]:
     return {
         "key": job.key,
         "kind": job.params.kind,
         "params": job.params.model_dump(mode="json"),
         "skill": needed_skill(job.params),
         "model": loaded_model(job.params),
+        "workload": workload.name,
+        "work": workload.work,
+        "memory_bytes": workload.memory_bytes,
         "status": "queued",
+        "is_ready": all(statuses.get(key) == "succeeded" for key in input_keys(job.params)),
     }
 
 
@@ -186,6 +193,7 @@ def _retry_or_fail(transaction: Transaction, job: Job, outcome: Outcome, error: 
 def _end_attempt(transaction: Transaction, job: Job, outcome: Outcome, status: JobStatus) -> None:
     attempt = transaction.get_one(Attempt, (job.id, job.attempt))
     attempt.outcome, attempt.finished_at = outcome, transaction.now
+    usage.charge(transaction, job, (transaction.now - attempt.started_at).total_seconds())
     job.status, job.progress, job.lease_ends_at = status, 0.0, None
     job.finished_at = transaction.now if status in ("succeeded", "failed") else None
 
@@ -194,6 +202,12 @@ def _move(transaction: Transaction, which: ColumnElement[bool], status: JobStatu
     for job in transaction.scalars(select(Job).where(which, Job.status == "running")).all():
         _end_attempt(transaction, job, Outcome.INTERRUPTED, "running")
     transaction.execute(update(Job).where(which).values(status=status, progress=0, finished_at=None))
+
+
+def _settle_readiness(transaction: Transaction, which: ColumnElement[bool]) -> None:
+    """Stored, so that a claim reads the few ready jobs and not the thousands that wait for them."""
+    change = update(Job).where(which).values(is_ready=inputs_are_done())
+    transaction.execute(change, execution_options={"synchronize_session": False})
 
 
 def _settle_blocked(transaction: Transaction) -> None:

@@ -9,6 +9,9 @@ from huggingface_hub import errors as hub_errors
 from accgap.shared.digests import digest, file_digest
 from accgap.shared.errors import InputError, UnavailableError
 
+# Repositories often hold the same weights in several formats; the first one found is enough.
+WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+
 
 def is_folder_name(name: str) -> bool:
     return name.startswith(("/", ".", "~"))

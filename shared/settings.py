@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     database_url: str = Field(default_factory=lambda given: f"sqlite:///{given['home']}/accgap.db", repr=False)
     broker_url: str = Field(default=FOLDER_BROKER, repr=False)
     artifact_url: str = Field(default_factory=lambda given: str(given["home"] / "artifacts"))
+    cache_bytes: int = Field(default=20 * GIB, gt=0)
     providers: Path = Field(default_factory=lambda given: given["home"] / "providers.yaml")
     model_roots: Annotated[tuple[Path, ...], NoDecode] = ()
     lease_seconds: float = Field(default=60, gt=0)
@@ -27,6 +28,7 @@ class Settings(BaseSettings):
     default_budget_usd: float = Field(default=10, ge=0, allow_inf_nan=False)
     max_upload_bytes: int = Field(default=16 * GIB, gt=0)
     max_dataset_bytes: int = Field(default=32 * GIB, gt=0)
+    log_format: Literal["text", "json"] = "text"
     url: str | None = None
     token: SecretStr | None = None
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from accgap.shared.importing.summary import DatasetSummary
 from accgap.shared.spec.experiment import Spec
 
+Lane = Literal["compute", "light"]
 Role = Literal["viewer", "member", "admin"]
 ExperimentStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 # paused: out of budget. blocked: something it is made from has failed.
@@ -68,6 +69,12 @@ class ExperimentSummary(View):
     """Progress by kind of job."""
     waits_for: str | None
     """Set when nothing runs or can start."""
+    queue_position: int | None = None
+    """Its place among the experiments that have a job ready; the next free worker serves 1."""
+    eta_seconds: float | None = None
+    """From measured throughput. Null while a kind of job has never been timed, or nothing can run."""
+    priority: int
+    """Among its owner's experiments, the highest goes first."""
     out_of_budget: bool
     budget_usd: float
     spent_usd: float
@@ -97,6 +104,10 @@ class JobCounts(View):
 class PlanView(View):
     jobs: JobCounts
     stages: dict[str, JobCounts]
+    compute_seconds: float | None
+    """Device time for the jobs that have not finished. Null while a kind of job has never been timed."""
+    eta_seconds: float | None
+    """If it were submitted now, with the pool and the queue as they are."""
     estimated_usd: float
     """For the provider jobs that have not finished, without redraws."""
     budget_usd: float
@@ -108,3 +119,63 @@ class DatasetView(DatasetSummary):
     name: str
     owner: str
     created_at: datetime
+
+
+class RunningJob(View):
+    id: int
+    kind: str
+    user: str
+    progress: float
+    started_at: datetime
+
+
+class WorkerView(View):
+    name: str
+    state: Literal["idle", "busy", "draining", "drained"]
+    lane: Lane
+    device: str
+    memory_bytes: int
+    engines: list[str]
+    providers: list[str]
+    job: RunningJob | None
+
+
+class UserView(View):
+    name: str
+    weight: float
+    """A user of weight 2 gets twice the time of one of weight 1, while both wait."""
+    max_workers: int | None
+    """The most compute workers that the user's jobs hold at once."""
+
+
+class UserUsage(UserView):
+    compute_seconds: float
+    recent_compute_seconds: float
+    """Of the last 24 hours, which is what fair share weighs."""
+    usd: float
+    running_jobs: int
+
+
+class UsageView(View):
+    days: int
+    users: list[UserUsage]
+
+
+class QueueEntry(View):
+    id: str
+    name: str
+    owner: str
+    priority: int
+    position: int | None
+    """Null while it has no job ready to start."""
+    open_jobs: int
+    eta_seconds: float | None
+
+
+class QueueView(View):
+    items: list[QueueEntry]
+
+
+class CallerView(View):
+    name: str
+    role: Role

@@ -1,9 +1,8 @@
 """One Celery worker, with its work loop."""
 
-import os
+import secrets
 import socket
 import threading
-from typing import Literal
 
 from accgap.db.pool import Member
 from accgap.db.schema import open_database
@@ -11,18 +10,18 @@ from accgap.shared.broker import WAKE_TASK, create_celery, queue_of
 from accgap.shared.plan.jobs import COMPUTE, LIGHT, PROVIDER, VLLM
 from accgap.shared.provider_file import load_providers
 from accgap.shared.settings import Settings
+from accgap.shared.views import Lane
+from accgap.workers import devices
 from accgap.workers.generators.choice import installed_engines
 from accgap.workers.worker import Worker
-
-Lane = Literal["compute", "light"]
 
 
 def run_worker(settings: Settings, lane: Lane, name: str | None) -> None:
     """Until SIGTERM or SIGINT, which hand the running job back."""
-    name = name or f"{socket.gethostname()}-{lane}-{os.getpid()}"
-    worker = Worker(
-        settings, open_database(settings), Member(name, _skills(settings, lane), settings.lease_seconds)
-    )
+    name = name or f"{socket.gethostname()}-{lane}-{secrets.token_hex(3)}"
+    gpus = devices.visible_gpus() if lane == COMPUTE else []
+    member = Member(name, _skills(settings, lane), settings.lease_seconds, gpus[0] if gpus else devices.host())
+    worker = Worker(settings, open_database(settings), member)
     celery = create_celery(settings)
 
     @celery.task(name=WAKE_TASK)  # type: ignore[untyped-decorator]

@@ -8,12 +8,10 @@ from huggingface_hub import snapshot_download
 from tqdm.auto import tqdm
 
 from accgap.shared.errors import InputError
-from accgap.shared.models import allowed_folder, explain_hub_errors, folder_digest
+from accgap.shared.models import WEIGHTS, allowed_folder, explain_hub_errors, folder_digest
 from accgap.shared.plan.params import PinnedModel
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "*.codes"]
-# Repositories often hold the same weights in several formats; the first one found is enough.
-WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 
 
 def model_folder(model: PinnedModel, roots: Sequence[Path], alive: Callable[[], None]) -> Path:

@@ -1,7 +1,7 @@
 """The ledger of paid answers, on the database."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from sqlalchemy.exc import OperationalError
 from tenacity import retry, retry_if_exception_type, wait_fixed
@@ -17,13 +17,20 @@ class DatabaseLedger:
     database: Database
     claim: Claim
     provider: str
+    asked: set[str] = field(default_factory=set)
 
     def recall(self, keys: Sequence[str]) -> dict[str, Completion]:
+        self.asked.update(keys)
         with self.database.read() as session:
             return {
                 key: Completion(**answer)
                 for key, answer in payments.recall(session, self.provider, keys).items()
             }
+
+    def usd(self) -> float:
+        """What this job's answers cost, now or when they were first paid for."""
+        with self.database.read() as session:
+            return payments.cost_of(session, self.provider, self.asked)
 
     def reserve(self, key: str, worst_usd: float) -> int | None:
         with self.database.write() as transaction:

@@ -45,7 +45,7 @@ class Worker:
         with Dispatcher(self._settings, self._database) as dispatcher:
             while not self._stopping.is_set():
                 self._woken.clear()
-                if self._work_once():
+                if self._work_once(dispatcher):
                     dispatcher.wake_workers()
                 elif not self._stopping.is_set():
                     # Looking again unasked makes a lost wake-up, or a dead broker, cost only seconds.
@@ -54,21 +54,28 @@ class Worker:
         with self._database.write() as transaction:
             pool.leave(transaction, self._member.name)
 
-    def _work_once(self) -> bool:
+    def _work_once(self, dispatcher: Dispatcher) -> bool:
+        """Returns whether anything changed that other workers may care about."""
         try:
             with self._database.write() as transaction:
                 claim = pool.claim(transaction, self._member, self._model)
+                must_leave = not claim and self._runner and pool.is_drained(transaction, self._member)
             if claim:
+                if self._model not in (None, loaded_model(claim.params)):
+                    dispatcher.wake_workers()  # the scores that were left to this worker are anyone's now
                 self._work_on(claim)
+            elif must_leave:
+                self._kill_runner()
         except Exception:
             # A job that was claimed is counted as lost at the next claim, so this cannot repeat for ever.
             logger.exception("could not claim or run a job")
             self._kill_runner()
             return False
-        return claim is not None
+        return bool(claim or must_leave)
 
     def _work_on(self, claim: Claim) -> None:
-        logger.info("job %d (%s), attempt %d", claim.job_id, claim.params.kind, claim.attempt)
+        about = {"job": claim.job_id, "attempt": claim.attempt, "worker": self._member.name}
+        logger.info("job %d (%s), attempt %d", claim.job_id, claim.params.kind, claim.attempt, extra=about)
         while isinstance(
             ending := self._watch(claim, runner := self._live_runner()), messages.NeedsFreshRunner
         ):
@@ -77,7 +84,7 @@ class Worker:
         if not isinstance(ending, messages.Succeeded):
             # An error can leave CUDA unusable, and a kill frees the device at once.
             self._kill_runner()
-        logger.info("job %d: %s", claim.job_id, type(ending).__name__)
+        logger.info("job %d: %s", claim.job_id, type(ending).__name__, extra=about)
         # Finished work is worth waiting for the database.
         patiently = Retrying(
             retry=retry_if_exception_type(OperationalError),

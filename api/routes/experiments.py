@@ -1,33 +1,36 @@
 """Submitting, following and steering experiments."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
+from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from accgap.api.paging import Limit, page_of
 from accgap.api.planning import describe_plan, plan_spec
-from accgap.api.service import Document, Id, Member, Service, TheService, body_of
+from accgap.api.service import Document, Id, Member, Service, TheService, body_of, require_owner
+from accgap.api.submitting import submit_spec
 from accgap.db import experiments, status
 from accgap.db.database import Transaction
 from accgap.db.models import Experiment, ExperimentJob, Job
 from accgap.db.tokens import Caller
-from accgap.shared.errors import ForbiddenError
-from accgap.shared.spec.base import Strict
+from accgap.shared.errors import InputError
+from accgap.shared.spec.base import Integer, Strict
 from accgap.shared.spec.experiment import Budget, Spec
 from accgap.shared.spec.loading import validate
 from accgap.shared.views import ExperimentSummary, ExperimentView, Page, PlanView
 
 FAILURES_SHOWN = 10
+MAX_PRIORITY = 100
 
 router = APIRouter(prefix="/experiments", tags=["experiments"])
 
 
 class Change(Strict):
-    budget: Budget
+    budget: Budget | None = None
+    priority: Annotated[Integer, Field(ge=-MAX_PRIORITY, le=MAX_PRIORITY)] | None = None
 
 
 @router.post("", status_code=202, openapi_extra=body_of(Spec))
@@ -38,23 +41,23 @@ def submit(
     response: Response,
     idempotency_key: Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")] = None,
     resume: Annotated[bool, Query(description="Go on with your unfinished experiment of this spec")] = False,
+    priority: Annotated[
+        int, Query(ge=-MAX_PRIORITY, le=MAX_PRIORITY, description="Among your experiments; higher goes first")
+    ] = 0,
 ) -> ExperimentView:
     """Queue a spec's jobs. Those that any experiment has run, or is running, are reused."""
-    planned = plan_spec(service, validate(Spec, document))
-    submission = experiments.Submission(
-        caller.name, planned.spec, planned.plan, planned.budget_usd, idempotency_key
+    spec = validate(Spec, document)
+    experiment_id = submit_spec(
+        service, caller, spec, idempotency_key=idempotency_key, priority=priority, resume=resume
     )
-    with service.database.write() as transaction:
-        experiment_id = experiments.submit(transaction, submission, resume=resume).id
-    service.dispatcher.wake_workers()
     response.headers["Location"] = f"/v1/experiments/{experiment_id}"
     return read(service, experiment_id)
 
 
 @router.post("/plan", openapi_extra=body_of(Spec))
-def dry_run(service: TheService, _caller: Member, document: Document) -> PlanView:
-    """Check a spec, and count its jobs and dollars, without running anything."""
-    return describe_plan(service, plan_spec(service, validate(Spec, document)))
+def dry_run(service: TheService, caller: Member, document: Document) -> PlanView:
+    """Check a spec, and count its jobs, time and dollars, without running anything."""
+    return describe_plan(service, plan_spec(service, validate(Spec, document)), caller.name)
 
 
 @router.get("")
@@ -64,16 +67,17 @@ def list_experiments(
     cursor: Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}$")] = None,
 ) -> Page[ExperimentSummary]:
     """Newest first."""
-    query = select(Experiment).order_by(Experiment.id.desc()).limit(limit + 1)
+    query = select(Experiment).filter_by(kind="study").order_by(Experiment.id.desc()).limit(limit + 1)
     with service.database.read() as session:
         found = session.scalars(query.where(Experiment.id < cursor) if cursor else query).all()
-        return page_of([status.summarise(session, experiment) for experiment in found], limit)
+        summaries = [status.summarise(session, experiment) for experiment in found]
+        return page_of([service.forecasts.add_to(summary, session) for summary in summaries], limit)
 
 
 @router.get("/{experiment_id}")
 def read(service: TheService, experiment_id: Id) -> ExperimentView:
     with service.database.read() as session:
-        return _view(session, experiments.get(session, experiment_id))
+        return service.forecasts.add_to(_view(session, experiments.get(session, experiment_id)), session)
 
 
 @router.post("/{experiment_id}/cancel")
@@ -90,9 +94,18 @@ def retry(service: TheService, caller: Member, experiment_id: Id) -> ExperimentV
 
 @router.patch("/{experiment_id}", openapi_extra=body_of(Change))
 def change(service: TheService, caller: Member, experiment_id: Id, document: Document) -> ExperimentView:
-    """Set the budget. Jobs that ran out of it go on."""
-    usd = validate(Change, document).budget.usd
-    return _steer(service, caller, experiment_id, partial(experiments.set_budget, usd=usd))
+    """Set the budget, the priority or both. Jobs that ran out of budget go on."""
+    asked = validate(Change, document)
+    if asked.budget is None and asked.priority is None:
+        raise InputError("there is nothing to change; give `budget`, `priority` or both")
+
+    def apply(transaction: Transaction, experiment: Experiment) -> None:
+        if asked.budget:
+            experiments.set_budget(transaction, experiment, asked.budget.usd)
+        if asked.priority is not None:
+            experiment.priority = asked.priority
+
+    return _steer(service, caller, experiment_id, apply)
 
 
 def _steer(
@@ -100,9 +113,9 @@ def _steer(
 ) -> ExperimentView:
     with service.database.write() as transaction:
         experiment = experiments.get(transaction, experiment_id)
-        if caller.role != "admin" and caller.name != experiment.owner:
-            raise ForbiddenError(f"only its owner, {experiment.owner}, or an admin can change this experiment")
+        require_owner(caller, experiment.owner)
         action(transaction, experiment)
+    service.forecasts.forget()
     service.dispatcher.wake_workers()
     return read(service, experiment_id)
 

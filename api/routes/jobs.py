@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 from fastapi.responses import PlainTextResponse
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from accgap.api.paging import Limit, page_of
@@ -59,6 +59,6 @@ def read_logs(service: TheService, job_id: JobId) -> str:
 
 def _get(session: Session, job_id: int) -> Job:
     job = session.get(Job, job_id)
-    if job is None:
+    if job is None or not session.scalar(select(exists().where(ExperimentJob.job_id == job_id))):
         raise NotFoundError(f"there is no job {job_id}; an experiment's /jobs lists its own")
     return job

@@ -2,94 +2,20 @@
 
 import random
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 from alembic import command
 from sqlalchemy import select, update
 
-from accgap.db import experiments, payments, pool, status, tokens, transitions
-from accgap.db.database import Database
+from accgap.db import experiments, payments, pool, transitions
+from accgap.db.graph import inputs_are_done
 from accgap.db.models import Attempt, Experiment, Job
 from accgap.db.schema import alembic_config, migrate
-from accgap.shared.artifacts.outputs import Output
-from accgap.shared.artifacts.store import Artifact
 from accgap.shared.errors import ConflictError
-from accgap.shared.settings import Settings
 from accgap.shared.spec.experiment import Spec
 from tests.support.plans import pinned_spec, plan_of
-
-
-class Queue:
-    def __init__(self, database):
-        self.database = database
-        self.do(tokens.create_token, "ada", "member")
-
-    def do(self, action, *arguments, **options):
-        with self.database.write() as transaction:
-            return action(transaction, *arguments, **options)
-
-    def submit(self, generators="ab", budget=0, **overrides):
-        values = pinned_spec(generators, **overrides)
-        submission = experiments.Submission("ada", Spec(**values), plan_of(values), budget)
-        return self.do(lambda transaction: experiments.submit(transaction, submission).id)
-
-    def steer(self, action, experiment):
-        self.do(lambda transaction: action(transaction, experiments.get(transaction, experiment)))
-
-    def claim(self, worker="w", lease=60, skills=("light", "compute", "provider:p"), loaded=None):
-        return self.do(pool.claim, pool.Member(worker, list(skills), lease), loaded)
-
-    def end(self, claim, transition, *arguments, **options):
-        """Returns whether the fence let it through."""
-        with self.database.write() as transaction:
-            if job := transitions.held(transaction, claim):
-                transition(transaction, job, *arguments, **options)
-            return job is not None
-
-    def succeed(self, claim, content="same"):
-        return self.end(claim, transitions.succeed, output_of(claim, content))
-
-    def drain(self, until=lambda claim: False):
-        """The claims that it finished, or the one that it stopped at."""
-        done = []
-        while claim := self.claim():
-            if until(claim):
-                return claim
-            assert self.succeed(claim)
-            done.append(claim)
-        return done
-
-    def summary(self, experiment):
-        with self.database.read() as session:
-            return status.summarise(session, experiments.get(session, experiment))
-
-    def statuses(self):
-        with self.database.read() as session:
-            return Counter(session.scalars(select(Job.status)))
-
-
-def output_of(claim, content="same"):
-    artifact = Artifact(path=claim.artifact_path, files={"file": content})
-    return Output(artifact=artifact, summary={}, provenance={}, seconds=0)
-
-
-def of_kind(kind):
-    return lambda claim: claim.params.kind == kind
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def queue(request, tmp_path):
-    url = (
-        {"database_url": request.getfixturevalue("postgres").new_database()}
-        if request.param == "postgres"
-        else {}
-    )
-    with closing(Database(Settings(home=tmp_path, **url))) as database:
-        migrate(database)
-        yield Queue(database)
+from tests.support.queue import of_kind, output_of
 
 
 def test_the_migrations_make_the_models_schema(queue):
@@ -191,6 +117,8 @@ def test_texts_that_come_out_differently_void_what_was_made_from_them(queue, con
     queue.do(transitions.remake, output_of(shard).artifact)
     queue.succeed(queue.claim(), content)
     queue.do(transitions.remake, output_of(shard).artifact)  # a late report of the same loss
+    with queue.database.read() as session:
+        assert not session.scalars(select(Job.id).where(Job.is_ready != inputs_are_done())).all()
     assert len(queue.drain()) == again
     assert queue.summary(experiment).status == "succeeded"
 
@@ -248,6 +176,8 @@ def test_any_history_ends_with_one_accepted_result_per_job(queue, seed):
                 queue.steer(experiments.cancel, experiment)
             case "retry":
                 queue.steer(experiments.retry, rng.choice(submitted))
+        with queue.database.read() as session:
+            assert not session.scalars(select(Job.id).where(Job.is_ready != inputs_are_done())).all()
     for claim in claims:
         queue.succeed(claim)
     for worker in "xyz":

@@ -1,0 +1,140 @@
+"""What each job asks of a worker: how much work, and how much memory."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from accgap.shared.datasets.sizes import most_documents
+from accgap.shared.importing.summary import DatasetSummary
+from accgap.shared.plan.jobs import PlannedJob
+from accgap.shared.plan.params import (
+    AverageParams,
+    ClassifyParams,
+    CollectParams,
+    CorpusParams,
+    EvaluateParams,
+    FinetuneParams,
+    GenerateParams,
+    LocalModel,
+    Params,
+    PinnedModel,
+    RemoteModel,
+    TrainParams,
+    ZeroShotParams,
+)
+from accgap.shared.spec.base import HUMAN, SPLITS, Split
+from accgap.shared.spec.domains import DEFAULT_LENGTH_TOKENS
+
+# Bytes per parameter. They are lower bounds, with a fifth more for activations: batches shrink to fit.
+TRAINING_BYTES = 16 * 1.2  # float32 weights, their gradients and Adam's two moments
+FLOAT32_BYTES = 4 * 1.2
+HALF_BYTES = 2 * 1.2
+ASSUMED_PARAMETERS = 10**8
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Jobs whose workloads have one name take about the same time for a unit of `work`."""
+
+    name: str
+    work: float = 1
+    memory_bytes: int = 0
+
+
+class Workloads:
+    """Model work is tokens times parameters, so that one model's measured rate serves for another."""
+
+    def __init__(
+        self,
+        jobs: Mapping[str, PlannedJob],
+        summaries: Mapping[str, DatasetSummary | None],
+        parameter_count: Callable[[PinnedModel], int | None],
+    ) -> None:
+        """`summaries` are of the uploads, by their corpus jobs' keys."""
+        self._jobs, self._summaries = jobs, summaries
+        self._parameter_count = cache(parameter_count)
+        self._documents = cache(self._count_documents)
+
+    def of(self, key: str) -> Workload:
+        match params := self._jobs[key].params:
+            case CorpusParams():
+                return Workload(params.kind, self._documents(key, None))
+            case CollectParams():
+                return Workload(params.kind, self._documents(params.corpus, None))
+            case GenerateParams(writer=RemoteModel() as writer):
+                # On the scale of the local models, since the kind's rate is taken over both.
+                tokens = self._tokens(params.corpus, params.stop - params.start)
+                return Workload(f"generate {writer.provider} {writer.model}", tokens * ASSUMED_PARAMETERS)
+            case GenerateParams(writer=LocalModel() as writer):
+                tokens = self._tokens(params.corpus, params.stop - params.start)
+                return self._on(params, [writer.model], tokens, _inference_bytes(writer.dtype))
+            case FinetuneParams(settings=settings):
+                tokens = self._tokens(params.corpus, settings.samples * settings.epochs)
+                return self._on(params, [params.model], tokens, TRAINING_BYTES)
+            case TrainParams():
+                texts = (
+                    2 * self._documents(params.corpus, "train") * (len(params.texts) if params.pooled else 1)
+                )
+                tokens = self._tokens(params.corpus, texts * params.settings.epochs)
+                return self._on(params, [params.model], tokens, TRAINING_BYTES)
+            case AverageParams():
+                return self._on(params, [self._base_model(key)], len(params.detectors), 0)
+            case EvaluateParams():
+                tokens = self._scored_tokens(params.texts, params.split, None)
+                return self._on(params, [self._base_model(params.detector)], tokens, FLOAT32_BYTES)
+            case ClassifyParams():
+                tokens = self._scored_tokens(params.texts, params.split, params.limit)
+                return self._on(params, [params.model], tokens, FLOAT32_BYTES)
+            case ZeroShotParams():
+                models = [params.model, *filter(None, [params.second_model])]
+                tokens = self._scored_tokens(params.texts, params.split, params.limit)
+                return self._on(params, models, tokens, _inference_bytes(params.dtype))
+            case _:
+                return Workload(params.kind)
+
+    def _on(self, params: Params, models: list[PinnedModel], tokens: int, bytes_each: float) -> Workload:
+        known = sum(self._parameter_count(model) or 0 for model in models)
+        name = " ".join([params.kind, *(model.identity for model in models), str(known)])
+        return Workload(name, float(tokens * (known or ASSUMED_PARAMETERS)), int(known * bytes_each))
+
+    def _base_model(self, detector: str) -> PinnedModel:
+        params = self._jobs[detector].params
+        if isinstance(params, AverageParams):
+            return self._base_model(params.detectors[0])
+        assert isinstance(params, TrainParams)
+        return params.model
+
+    def _scored_tokens(self, texts: str, split: Split, limit: int | None) -> int:
+        params = self._jobs[texts].params
+        corpus = params.corpus if isinstance(params, CollectParams) else texts
+        documents = self._documents(corpus, split)
+        return self._tokens(corpus, min(documents, limit or documents))
+
+    def _tokens(self, corpus: str, texts: int) -> int:
+        return texts * (self._corpus(corpus).text.length_tokens or DEFAULT_LENGTH_TOKENS)
+
+    def _count_documents(self, corpus: str, split: Split | None) -> int:
+        params, summary = self._corpus(corpus), self._summaries[corpus]
+        return max(1, _documents_in(split, params, summary) if split else most_documents(params, summary))
+
+    def _corpus(self, key: str) -> CorpusParams:
+        params = self._jobs[key].params
+        assert isinstance(params, CorpusParams)
+        return params
+
+
+def _inference_bytes(dtype: str) -> float:
+    return FLOAT32_BYTES if dtype == "float32" else HALF_BYTES
+
+
+def _documents_in(split: Split, params: CorpusParams, summary: DatasetSummary | None) -> int:
+    """Roughly: cleaning has yet to leave some out."""
+    documents = most_documents(params, summary)
+    if params.imported and summary:
+        own_name = (params.splits or {}).get(split, split)
+        counts = [
+            n for n in summary.counts if n.generator == HUMAN and params.source.domain in (None, n.domain)
+        ]
+        if rows := sum(n.rows for n in counts if n.split == own_name):
+            return rows * documents // sum(n.rows for n in counts)
+    return int(documents * params.split[SPLITS.index(split)])
