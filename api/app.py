@@ -4,10 +4,24 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
 from fastapi import APIRouter, Depends, FastAPI
+from prometheus_client import CollectorRegistry
 
 from accgap import __version__
-from accgap.api.problems import Problem, answer_errors_as_problems
-from accgap.api.routes import datasets, experiments, jobs, results
+from accgap.api.dashboard.app import add_dashboard
+from accgap.api.metrics import PoolMetrics, TimeRequests, request_histogram
+from accgap.api.problems import REFUSALS, answer_errors_as_problems
+from accgap.api.readiness import Readiness
+from accgap.api.routes import (
+    datasets,
+    detectors,
+    experiments,
+    jobs,
+    monitoring,
+    pool,
+    recommendation,
+    results,
+    storage,
+)
 from accgap.api.service import Service, authenticate
 from accgap.db.database import Database
 from accgap.db.dispatcher import Dispatcher
@@ -16,10 +30,14 @@ from accgap.shared.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
+    metrics = CollectorRegistry()
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Database(settings)) as database, Dispatcher(settings, database) as dispatcher:
-            app.state.service = Service(settings, database, ArtifactStore(settings.artifact_url), dispatcher)
+            service = Service(settings, database, ArtifactStore.from_settings(settings), dispatcher)
+            metrics.register(PoolMetrics(service))
+            app.state.service, app.state.metrics, app.state.readiness = service, metrics, Readiness(service)
             yield
 
     app = FastAPI(
@@ -31,19 +49,11 @@ def create_app(settings: Settings) -> FastAPI:
         separate_input_output_schemas=False,
     )
     answer_errors_as_problems(app)
-    versioned = APIRouter(
-        prefix="/v1",
-        dependencies=[Depends(authenticate)],
-        responses={
-            "4XX": {"model": Problem, "description": "What is wrong and how to fix it, as problem+json"}
-        },
-    )
-    for module in (experiments, jobs, results, datasets):
+    app.add_middleware(TimeRequests, histogram=request_histogram(metrics))
+    versioned = APIRouter(prefix="/v1", dependencies=[Depends(authenticate)], responses=REFUSALS)
+    for module in (experiments, jobs, results, recommendation, datasets, detectors, pool, storage):
         versioned.include_router(module.router)
     app.include_router(versioned)
-
-    @app.get("/healthz", tags=["service"])
-    async def health() -> dict[str, str]:
-        return {"status": "ok", "version": __version__}
-
+    app.include_router(monitoring.router)
+    add_dashboard(app)
     return app

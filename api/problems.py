@@ -1,8 +1,8 @@
 """Every error as RFC 9457 problem+json."""
 
-import errno
 import logging
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -12,10 +12,12 @@ from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from accgap.shared.artifacts.disk import disk_full
 from accgap.shared.errors import AccgapError, InputError, UnavailableError
 from accgap.shared.spec.loading import InvalidFieldsError
 
 MEDIA_TYPE = "application/problem+json"
+EXPECTED = (AccgapError, RequestValidationError, HTTPException, OperationalError, ClientDisconnect)
 
 logger = logging.getLogger(__name__)
 
@@ -33,23 +35,27 @@ class Problem(BaseModel):
     errors: list[Fault]
 
 
+REFUSALS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "What is wrong and how to fix it, as problem+json"}
+}
+
+
 def answer_errors_as_problems(app: FastAPI) -> None:
-    expected = (AccgapError, RequestValidationError, HTTPException, OperationalError, ClientDisconnect)
-    for kind in (*expected, Exception):
+    for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, _answer)
 
 
 async def _answer(_request: Request, raised: Exception) -> Response:
     if isinstance(raised, HTTPException):
         return _response(raised.status_code, raised.detail, [], dict(raised.headers or {}))
-    error = _translate(raised)
+    error = translate(raised)
     faults = error.faults if isinstance(error, InvalidFieldsError) else [(error.field or "", error.message)]
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}.get(error.status, {})
     named = [Fault(field=field, message=message) for field, message in faults if field]
     return _response(error.status, str(error), named, headers)
 
 
-def _translate(error: Exception) -> AccgapError:
+def translate(error: Exception) -> AccgapError:
     match error:
         case AccgapError():
             return error
@@ -60,9 +66,7 @@ def _translate(error: Exception) -> AccgapError:
         case OperationalError():
             logger.warning("the database is out of reach: %s", error.orig)
             return UnavailableError("the database is out of reach; try again shortly")
-        case OSError(errno=errno.ENOSPC):
-            return UnavailableError("the service's disk is full; have the operator free some space")
-    return AccgapError("the service met an error of its own; the API's log has the details")
+    return disk_full(error) or AccgapError("the service met an error of its own; the API's log has the details")
 
 
 def _response(status: int, detail: str, faults: list[Fault], headers: dict[str, str]) -> Response:

@@ -39,7 +39,7 @@ def migrate() -> None:
 
 @app.command(rich_help_panel=PANEL)
 def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Run the API alone."""
+    """Run the API alone, with the dashboard at /ui."""
     import uvicorn
 
     from accgap.api.app import create_app
@@ -87,6 +87,23 @@ def worker(
     from accgap.workers.app import run_worker
 
     run_worker(load_settings(), lane, name)
+
+
+@app.command(rich_help_panel=PANEL)
+def check_worker(lane: Literal["compute", "light"]) -> None:
+    """Fail unless a worker of this host and lane holds its lease. For health checks."""
+    import socket
+
+    from accgap.db import pool
+    from accgap.db.schema import open_database
+    from accgap.shared.errors import UnavailableError
+    from accgap.shared.plan.jobs import lane_of
+    from accgap.shared.settings import load_settings
+
+    with closing(open_database(load_settings())) as database, database.read() as session:
+        names = [worker.name for worker, _ in pool.live_workers(session) if lane_of(worker.skills[0]) == lane]
+    if not any(name.startswith(f"{socket.gethostname()}-") for name in names):
+        raise UnavailableError(f"no {lane} worker of this host is alive; its log says why")
 
 
 @tokens.command("create")
