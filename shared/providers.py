@@ -8,6 +8,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from accgap.shared.errors import InputError
+from accgap.shared.text.subwords import SUBWORDS_PER_TOKEN, answer_subwords, continuation_subwords
 
 Feature = Literal[
     "completions",
@@ -20,10 +21,7 @@ Feature = Literal[
     "store",
 ]
 
-SUBWORDS_PER_TOKEN = 1.4  # generous for English
 CHARACTERS_PER_SUBWORD = 4
-SPARE_TOKENS = 8
-CHAT_SPARE_TOKENS = 56  # with room for a preamble
 CHAT_TEMPLATE_TOKENS = 12
 _MAXIMA = {
     "concurrency": 512,
@@ -114,8 +112,7 @@ def estimate_usd(
 ) -> float:
     """The cost of `texts` answers that run to their limit, with no redraw. Tokens are words and marks."""
     read = prompt_tokens * SUBWORDS_PER_TOKEN
-    written = length_tokens * SUBWORDS_PER_TOKEN
     if instruction:
         framing = CHAT_TEMPLATE_TOKENS + len(instruction) / CHARACTERS_PER_SUBWORD
-        return texts * price.usd(read + framing, written + CHAT_SPARE_TOKENS)
-    return texts * price.usd(read, max(written - read, 0) + SPARE_TOKENS)
+        return texts * price.usd(read + framing, answer_subwords(length_tokens))
+    return texts * price.usd(read, continuation_subwords(max(length_tokens - prompt_tokens, 0)))

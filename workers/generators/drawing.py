@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from accgap.shared.text.answers import read_answer
 from accgap.shared.text.rule import TextRule
+from accgap.shared.text.subwords import answer_subwords, continuation_subwords
 from accgap.shared.text.tokens import count_tokens
 from accgap.workers.generators.engine import Completion, Engine, Request, Sampling
 
@@ -15,9 +16,6 @@ MAX_DRAWS = 4
 MAX_ROUNDS = 6
 COUNTS = ("requested", "redraws", "refusals", "empty", "short", "preambles", "repeated_prompts", "dropped")
 
-SUBWORDS_PER_TOKEN = 1.4
-SPARE_SUBWORDS = 8
-PREAMBLE_SUBWORDS = 48
 WORDS_ASKED_PER_TOKEN = 1.25
 SHARE_PER_CALL = 0.9  # of the progress left, since a later call may follow
 
@@ -106,7 +104,7 @@ class _Drawing:
         start = draw.prompt + draw.written
         missing = max(self.rule.length_tokens - count_tokens(start), 0)
         # A text that ran out of budget is dense in subwords, so each round allows more of them per token.
-        expected = _subwords(missing) * (1 + draw.round)
+        expected = continuation_subwords(missing) * (1 + draw.round)
         return Request(start, self._seed(draw), expected, lambda new: self.rule.enough(start + new))
 
     def _chat_request(self, draw: _Draw, instruction: str) -> Request:
@@ -114,8 +112,8 @@ class _Drawing:
         return Request(
             prompt=instruction.replace("{words}", str(words)).replace("{prompt}", draw.prompt),
             seed=self._seed(draw),
-            # Room for a repeated prompt; and more on a redraw, in case the limit cut the last answer short.
-            expected_tokens=(_subwords(self.rule.length_tokens) + PREAMBLE_SUBWORDS) * (1 + draw.number),
+            # More on a redraw, in case the limit cut the last answer short.
+            expected_tokens=answer_subwords(self.rule.length_tokens) * (1 + draw.number),
             enough=lambda new: self.rule.enough(draw.prompt + read_answer(new, draw.prompt).continuation),
             chat=True,
             system=self.recipe.system,
@@ -167,7 +165,3 @@ class _Drawing:
             return None
         self.counts["redraws"] += 1
         return _Draw(draw.source_id, draw.prompt, draw.number + 1)
-
-
-def _subwords(tokens: int) -> int:
-    return math.ceil(tokens * SUBWORDS_PER_TOKEN) + SPARE_SUBWORDS
