@@ -4,6 +4,10 @@ import platform
 
 import torch
 import transformers
+from torch.nn.attention import SDPBackend
+
+# Without cuDNN's kernel, which plans anew for each length.
+ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def choose_device() -> torch.device:

@@ -1,21 +1,30 @@
 """The training loop that detectors and fine-tuned generators share."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from accgap.shared.errors import AccgapError
+from accgap.workers.batching import BatchLimit, explain_out_of_memory
 
 CURVE_POINTS = 100
 STEPS_PER_CHECK = 25  # reading a loss makes the host wait for the device
 
 
+class Run(NamedTuple):
+    loss_curve: list[float]
+    """The mean loss over each of at most `CURVE_POINTS` runs of steps."""
+    micro_batch: int
+    """The examples in one pass by the end: the batch size, unless memory ran out."""
+
+
 def optimize(
     model: torch.nn.Module,
     batch_loss: Callable[[list[int]], torch.Tensor],
-    examples: int,
+    terms: Sequence[int],
     *,
     epochs: int,
     learning_rate: float,
@@ -25,31 +34,53 @@ def optimize(
     dtype: torch.dtype,
     seed: int,
     progress: Callable[[float], None],
-) -> list[float]:
-    """Train float32 weights with Adam, computing in `dtype`. `batch_loss` is given the examples' numbers.
+) -> Run:
+    """Train float32 weights with Adam, computing in `dtype`.
 
-    Returns the loss curve: the mean loss over each of at most `CURVE_POINTS` runs of steps.
+    `batch_loss` is given the examples' numbers, and is a mean over their `terms`: 1 each, or their tokens.
     """
     device = next(model.parameters()).device
-    steps = epochs * math.ceil(examples / batch_size)
+    steps = epochs * math.ceil(len(terms) / batch_size)
+    limit = BatchLimit(batch_size)
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.999), weight_decay=0, fused=True)
     losses = torch.zeros(steps, device=device)
+
+    def backward(part: list[int], batch: list[int]) -> torch.Tensor:
+        with computing_in(dtype, device):
+            loss = batch_loss(part) * (sum(terms[i] for i in part) / sum(terms[i] for i in batch))
+        loss.backward()
+        return loss.detach()
+
     torch.manual_seed(seed)  # for dropout
     model.train()
-    for step, batch in enumerate(random_batches(examples, batch_size, epochs, seed)):
+    for step, batch in enumerate(random_batches(len(terms), batch_size, epochs, seed)):
         optimizer.param_groups[0]["lr"] = learning_rate * rate_factor(step, steps, schedule, warmup)
-        with computing_in(dtype, device):
-            loss = batch_loss(batch)
-        loss.backward()
-        optimizer.step()
+        losses[step] = _accumulate(backward, batch, limit, optimizer)
+        with explain_out_of_memory():
+            optimizer.step()
         optimizer.zero_grad()
-        losses[step] = loss.detach()
         if step % STEPS_PER_CHECK == 0:
             _require_finite([losses], learning_rate)
         progress((step + 1) / steps)
     model.eval()
     _require_finite([losses, *model.parameters()], learning_rate)
-    return [run.mean().item() for run in losses.cpu().tensor_split(min(steps, CURVE_POINTS))]
+    curve = [run.mean().item() for run in losses.cpu().tensor_split(min(steps, CURVE_POINTS))]
+    return Run(curve, limit.most)
+
+
+def _accumulate(
+    backward: Callable[[list[int], list[int]], torch.Tensor],
+    batch: list[int],
+    limit: BatchLimit,
+    optimizer: torch.optim.Optimizer,
+) -> torch.Tensor:
+    """The whole batch's gradient and loss, from as many passes as the memory calls for."""
+    while True:
+        size = min(limit.most, len(batch))
+        with limit.halving(size):
+            parts = (batch[start : start + size] for start in range(0, len(batch), size))
+            return torch.stack([backward(part, batch) for part in parts]).sum()
+        optimizer.zero_grad()  # the pass that failed may have left some of its gradient
 
 
 def random_batches(examples: int, batch_size: int, epochs: int, seed: int) -> Iterator[list[int]]:

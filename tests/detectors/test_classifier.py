@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from accgap.shared.errors import AccgapError
+from accgap.workers import batching
 from accgap.workers.detectors import classifier as scoring
 from accgap.workers.detectors.classifier import Classifier
 from tests.support.detectors import ignore, trained, two_styles
@@ -38,7 +39,7 @@ def test_a_saved_detector_scores_alike_here_and_in_a_pipeline(tmp_path, architec
 def test_a_score_does_not_depend_on_the_other_texts(detector, texts):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "TEXTS_AT_ONCE", 5)
-        patch.setattr(scoring, "CPU_BATCH_TOKENS", 40)
+        patch.setattr(batching, "CPU_BATCH_TOKENS", 40)
         together = detector.score(texts, ignore)
     assert together == pytest.approx([detector.score([text], ignore)[0] for text in texts], abs=1e-5)
 

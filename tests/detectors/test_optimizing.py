@@ -24,10 +24,10 @@ def test_the_steps_are_those_of_plain_adam_with_the_stock_schedule(schedule, sto
     torch.manual_seed(0)
     inputs, model = torch.randn(13, 4), torch.nn.Linear(4, 1)
     plain, heard, losses = copy.deepcopy(model), [], []
-    curve = optimize(
+    curve, _ = optimize(
         model,
         lambda rows: model(inputs[rows]).square().mean(),
-        13,
+        [1] * 13,
         schedule=schedule,
         progress=heard.append,
         **SETTINGS,
@@ -47,8 +47,13 @@ def test_the_steps_are_those_of_plain_adam_with_the_stock_schedule(schedule, sto
 
 def test_a_long_run_has_a_short_curve_of_means():
     model, losses = torch.nn.Linear(1, 1), iter(range(200))
-    curve = optimize(
-        model, lambda _: model.bias[0] * 0 + next(losses), 150, schedule="linear", progress=bool, **SETTINGS
+    curve, _ = optimize(
+        model,
+        lambda _: model.bias[0] * 0 + next(losses),
+        [1] * 150,
+        schedule="linear",
+        progress=bool,
+        **SETTINGS,
     )
     assert curve == [step + 0.5 for step in range(0, 200, 2)]
 
@@ -59,7 +64,7 @@ def test_divergence_ends_the_run_early(loss, examples):
     model, heard = torch.nn.Linear(1, 1), []
     settings = SETTINGS | {"epochs": 1, "schedule": "linear", "progress": heard.append}
     with pytest.raises(AccgapError, match="lower the learning rate"):
-        optimize(model, lambda _: loss(model.bias[0] * 0), examples, **settings)
+        optimize(model, lambda _: loss(model.bias[0] * 0), [1] * examples, **settings)
     assert len(heard) < 50
 
 

@@ -34,7 +34,7 @@ def replace_model(folder, model_type, auto_class=transformers.AutoModel, **setti
 
 @pytest.mark.parametrize("architecture", ENCODER_ARCHITECTURES)
 def test_every_architecture_learns(tmp_path, architecture):
-    detector, curve = trained(save_tiny_encoder(tmp_path, architecture), count=32, epochs=8)
+    detector, (curve, _) = trained(save_tiny_encoder(tmp_path, architecture), count=32, epochs=8)
     assert accuracy(detector, HUMAN, MACHINE) >= 0.9
     assert curve[-1] < curve[0] / 2
 
@@ -75,7 +75,7 @@ def test_minilm_learns_a_difference_that_holds_for_unseen_words():
         return [f"{verb} a {noun}" for noun, verb in itertools.product(nouns, ["I saw", "There is", "We had"])]
 
     settings = replace(QUICK, epochs=3, learning_rate=1e-4, batch_size=16)
-    detector, curve = train(base, texts(animals[:8]), texts(vehicles[:8]), settings, 0, ignore)
+    detector, (curve, _) = train(base, texts(animals[:8]), texts(vehicles[:8]), settings, 0, ignore)
     assert accuracy(detector, texts(animals[8:]), texts(vehicles[8:])) >= 0.9
     assert curve[-1] < curve[0]
 

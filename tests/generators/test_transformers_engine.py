@@ -7,7 +7,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
-from accgap.shared.errors import InputError
+from accgap.shared.errors import AccgapError, InputError
 from accgap.workers.generators import batch_size, transformers_engine
 from accgap.workers.generators.engine import Completion, Request, Sampling
 from accgap.workers.generators.fast_batch import FastBatch
@@ -170,7 +170,7 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_text(folders, mon
     monkeypatch.setattr(transformers_engine, "FastBatch", SmallDevice)
     assert complete(engine, requests) == expected
     most = 0
-    with pytest.raises(torch.OutOfMemoryError):
+    with pytest.raises(AccgapError, match="use a smaller model"):
         complete(engine, requests)
 
 

@@ -45,6 +45,13 @@ def save_tiny_encoder(folder: Path, architecture: str = "bert", seed: int = 0) -
     return _save(folder, transformers.AutoModel, _encoder_config(architecture, tokenizer), tokenizer, seed)
 
 
+def save_tiny_classifier(folder: Path, architecture: str = "bert", labels: int = 2) -> Path:
+    tokenizer = _encoder_tokenizer(architecture)
+    config = _encoder_config(architecture, tokenizer)
+    config.num_labels, config.initializer_range = labels, 0.2
+    return _save(folder, transformers.AutoModelForSequenceClassification, config, tokenizer, seed=0)
+
+
 def _save(folder, auto_class, config, tokenizer, seed):
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)

@@ -1,6 +1,7 @@
 """From a pretrained encoder to a classifier that is ready to train."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import (
@@ -17,27 +18,39 @@ from accgap.workers.detectors.classifier import LABELS, Classifier, head_layers
 def untrained_classifier(base: Path, max_length: int, dtype: str, seed: int) -> Classifier:
     """Its head depends on the seed alone, so that detectors of one seed can be averaged."""
     torch.manual_seed(seed)  # for a pooler that the checkpoint lacks
+    model, tokenizer, _ = load_encoder(
+        base,
+        id2label=LABELS,
+        label2id={name: label for label, name in LABELS.items()},
+        problem_type="single_label_classification",
+    )
+    _draw_head(model, seed)
+    settle_tokenizer(model, tokenizer, max_length)
+    return Classifier(model, tokenizer, dtype)
+
+
+def load_encoder(folder: Path, **config: Any) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, list[str]]:
+    """With a classification head. Also gives the names of the weights that were drawn and not read."""
     try:
-        model = _load_model(base)
-        tokenizer = AutoTokenizer.from_pretrained(base, local_files_only=True, trust_remote_code=False)
+        model, drawn = _load_model(folder, config)
+        tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
     except ValueError as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"this model cannot be a detector; name an encoder such as ELECTRA ({cause})"
         ) from error
-    _draw_head(model, seed)
+    return model, tokenizer, drawn
+
+
+def settle_tokenizer(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, max_length: int) -> None:
     _settle_padding(model, tokenizer)
     tokenizer.model_max_length = min(max_length, _position_limit(model) or max_length)
-    return Classifier(model, tokenizer, dtype)
 
 
-def _load_model(base: Path) -> PreTrainedModel:
-    model: PreTrainedModel
+def _load_model(folder: Path, config: dict[str, Any]) -> tuple[PreTrainedModel, list[str]]:
     model, report = AutoModelForSequenceClassification.from_pretrained(
-        base,
-        id2label=LABELS,
-        label2id={name: label for label, name in LABELS.items()},
-        problem_type="single_label_classification",
+        folder,
+        **config,
         ignore_mismatched_sizes=True,  # a head for other labels
         output_loading_info=True,
         dtype=torch.float32,
@@ -47,7 +60,7 @@ def _load_model(base: Path) -> PreTrainedModel:
     drawn = [*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])]
     if lacking := [name for name in drawn if name.startswith(model.base_model_prefix) and "pooler" not in name]:
         raise ValueError(f"its files lack weights that its config.json calls for, such as {min(lacking)}")
-    return model
+    return model, drawn
 
 
 def _draw_head(model: PreTrainedModel, seed: int) -> None:

@@ -1,6 +1,6 @@
 """A trained detector: an encoder with a head for the labels human and machine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -16,14 +16,12 @@ from transformers import (
 )
 
 from accgap.shared.errors import AccgapError, InputError
+from accgap.workers.batching import TEXTS_AT_ONCE, explain_out_of_memory, run_by_length
 from accgap.workers.detectors.forward import forward_pass
 from accgap.workers.hardware import choose_device, choose_dtype, describe
 from accgap.workers.optimizing import computing_in
 
 LABELS = {0: "human", 1: "machine"}
-TEXTS_AT_ONCE = 4096  # tokenized and sorted together, which bounds the memory
-CPU_BATCH_TOKENS = 1024  # few enough for the activations to stay in the cache
-ACCELERATOR_BATCH_TOKENS = 16384
 
 Encoded = dict[str, list[int]]
 
@@ -31,12 +29,16 @@ Encoded = dict[str, list[int]]
 class Classifier:
     """The weights are float32 whatever the `dtype` computed in, so saving and loading changes no score."""
 
-    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dtype: str) -> None:
+    def __init__(
+        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dtype: str, machine_label: int = 1
+    ) -> None:
         self.device = choose_device()
         self.dtype = choose_dtype(dtype, self.device)
         self.model = model
         self.tokenizer = tokenizer
-        nn.Module.to(model, self.device).eval()
+        self._machine_label = machine_label
+        with explain_out_of_memory():
+            nn.Module.to(model, self.device).eval()
         for layer in head_layers(model):
             layer.register_forward_hook(_in_float32)
         self._forward = forward_pass(model)
@@ -57,15 +59,23 @@ class Classifier:
         return describe(self.device, self.dtype) | {"max_length": str(self.tokenizer.model_max_length)}
 
     def score(self, texts: Sequence[str], progress: Callable[[float], None]) -> NDArray[np.float32]:
-        """Each text's logit for machine less its logit for human."""
+        """Each text's log-odds of being machine text."""
         scores = torch.empty(len(texts), device=self.device)
         order: list[int] = []
+        encoded: dict[int, Encoded] = {}
+
+        def run(numbers: list[int]) -> None:
+            logits = self.logits([encoded[number] for number in numbers])
+            scores[len(order) : len(order) + len(numbers)] = _log_odds(logits, self._machine_label)
+            order.extend(numbers)
+            progress(len(order) / len(texts))
+
         with torch.no_grad(), computing_in(self.dtype, self.device):
-            for numbers, batch in self._batches_by_length(texts):
-                logits = self.logits(batch)
-                scores[len(order) : len(order) + len(numbers)] = logits[:, 1] - logits[:, 0]
-                order += numbers
-                progress(len(order) / len(texts))
+            for start in range(0, len(texts), TEXTS_AT_ONCE):
+                encoded = dict(enumerate(self.encode(texts[start : start + TEXTS_AT_ONCE]), start))
+                run_by_length(
+                    {number: len(text["input_ids"]) for number, text in encoded.items()}, self.device, run
+                )
         if not scores.isfinite().all():
             raise AccgapError("the detector's scores are not finite; train it with a lower learning rate")
         return scores.cpu().numpy()[np.argsort(order)]
@@ -79,16 +89,11 @@ class Classifier:
     def logits(self, batch: list[Encoded]) -> Tensor:
         return self._forward({name: torch.tensor(rows) for name, rows in self.tokenizer.pad(batch).items()})
 
-    def _batches_by_length(self, texts: Sequence[str]) -> Iterator[tuple[list[int], list[Encoded]]]:
-        budget = CPU_BATCH_TOKENS if self.device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            encoded = dict(enumerate(self.encode(texts[start : start + TEXTS_AT_ONCE]), start))
-            lengths = {number: len(text["input_ids"]) for number, text in encoded.items()}
-            waiting = sorted(lengths, key=lengths.__getitem__, reverse=True)
-            while waiting:
-                size = max(1, budget // lengths[waiting[0]])
-                numbers, waiting = waiting[:size], waiting[size:]
-                yield numbers, [encoded[number] for number in numbers]
+
+def _log_odds(logits: Tensor, label: int) -> Tensor:
+    """One label's against all the others. A head with a single logit gives them already."""
+    others = torch.cat([logits[:, :label], logits[:, label + 1 :]], 1)
+    return logits[:, label] - others.logsumexp(1) if others.shape[1] else logits[:, label]
 
 
 def head_layers(model: PreTrainedModel) -> list[nn.Linear]:

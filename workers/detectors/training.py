@@ -9,7 +9,7 @@ import torch
 from accgap.shared.errors import InputError
 from accgap.workers.detectors.base import untrained_classifier
 from accgap.workers.detectors.classifier import Classifier
-from accgap.workers.optimizing import optimize, send
+from accgap.workers.optimizing import Run, optimize, send
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ def train(
     settings: Training,
     seed: int,
     progress: Callable[[float], None],
-) -> tuple[Classifier, list[float]]:
-    """The detector and its loss curve."""
+) -> tuple[Classifier, Run]:
     if not human or not machine:
         raise InputError(
             f"a detector needs both human and machine texts to train on, but there are {len(human)} and "
@@ -45,10 +44,10 @@ def train(
         logits = classifier.logits([texts[number] for number in numbers])
         return torch.nn.functional.cross_entropy(logits, send(labels[numbers], classifier.device))
 
-    curve = optimize(
+    run = optimize(
         classifier.model,
         batch_loss,
-        len(texts),
+        [1] * len(texts),
         epochs=settings.epochs,
         learning_rate=settings.learning_rate,
         batch_size=settings.batch_size,
@@ -58,4 +57,4 @@ def train(
         seed=seed,
         progress=progress,
     )
-    return classifier, curve
+    return classifier, run

@@ -8,6 +8,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from accgap.shared.errors import InputError
+from accgap.workers.batching import explain_out_of_memory
 from accgap.workers.generators.loading import load_generator
 from accgap.workers.hardware import choose_device, choose_dtype, describe
 from accgap.workers.optimizing import optimize, send
@@ -34,10 +35,12 @@ def finetune(
     model, tokenizer = load_generator(base, torch.float32)
     context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     rows = _token_rows(tokenizer, texts, context)
-    curve = optimize(
-        model.to(device),
+    with explain_out_of_memory():
+        model.to(device)
+    curve, micro_batch = optimize(
+        model,
         lambda numbers: _next_token_loss(model, [rows[number] for number in numbers]),
-        len(rows),
+        [len(row) - 1 for row in rows],
         epochs=epochs,
         learning_rate=learning_rate,
         batch_size=batch_size,
@@ -48,7 +51,7 @@ def finetune(
         progress=progress,
     )
     _save(model, tokenizer, target)
-    return curve, describe(device, computed)
+    return curve, describe(device, computed) | {"micro_batch": str(micro_batch)}
 
 
 def _token_rows(

@@ -10,24 +10,26 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 from accgap.shared.errors import InputError
 
 
-def load_generator(folder: Path, dtype: torch.dtype) -> tuple[Any, PreTrainedTokenizerBase]:
+def load_generator(
+    folder: Path, dtype: torch.dtype, role: str = "generator"
+) -> tuple[Any, PreTrainedTokenizerBase]:
     try:
         tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder, dtype=dtype, local_files_only=True, trust_remote_code=False, output_loading_info=True
         )
     except (OSError, ValueError) as error:
-        raise _not_a_generator(str(error).partition("\n")[0]) from error
+        raise _unfit(role, str(error).partition("\n")[0]) from error
     model, report = loaded
     config = model.config
     if config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False):
-        raise _not_a_generator(f"{config.model_type} is an encoder")
+        raise _unfit(role, f"{config.model_type} is an encoder")
     if report["missing_keys"]:
-        raise _not_a_generator(f"it has no weights for {min(report['missing_keys'])}")
+        raise _unfit(role, f"it has no weights for {min(report['missing_keys'])}")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise _not_a_generator("it has no tokenizer files")
+        raise _unfit(role, "it has no tokenizer files")
     return model, tokenizer
 
 
-def _not_a_generator(cause: str) -> InputError:
-    return InputError(f"this model cannot be a generator; name a causal language model such as GPT-2 ({cause})")
+def _unfit(role: str, cause: str) -> InputError:
+    return InputError(f"this model cannot be a {role}; name a causal language model such as GPT-2 ({cause})")

@@ -14,7 +14,7 @@ LONGEST_CHARACTER_BYTES = 4
 
 
 def encode(tokenizer: PreTrainedTokenizerBase, request: Request) -> list[int]:
-    ids = _encode_chat(tokenizer, request) if request.chat else _encode_raw(tokenizer, request.prompt)
+    ids = _encode_chat(tokenizer, request) if request.chat else encode_raw(tokenizer, request.prompt)
     if not ids:
         raise InputError(
             f"the model's tokenizer reads nothing in the prompt {request.prompt[:80]!r}; "
@@ -36,7 +36,7 @@ def held_back_ids(tokenizer: PreTrainedTokenizerBase) -> list[int]:
     return sorted(added.union(tokenizer.all_special_ids))
 
 
-def _encode_raw(tokenizer: PreTrainedTokenizerBase, prompt: str) -> list[int]:
+def encode_raw(tokenizer: PreTrainedTokenizerBase, prompt: str) -> list[int]:
     ids: list[int] = tokenizer(prompt, split_special_tokens=True, verbose=False)["input_ids"]
     return ids[:-1] if ids[-1:] == [tokenizer.eos_token_id] else ids  # some tokenizers close every text
 

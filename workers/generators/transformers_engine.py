@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention import sdpa_kernel
 
+from accgap.workers.batching import BatchLimit, explain_out_of_memory
 from accgap.workers.generators.architectures import FORWARDS
 from accgap.workers.generators.batch_size import most_rows, rows_that_fit
 from accgap.workers.generators.engine import Completion, Request, Sampling
@@ -20,18 +21,17 @@ from accgap.workers.generators.prompts import held_back_ids
 from accgap.workers.generators.rows import Row, start_row
 from accgap.workers.generators.sampler import Sampler
 from accgap.workers.generators.stock_batch import StockBatch, takes_padding
-from accgap.workers.hardware import choose_device, choose_dtype, describe
+from accgap.workers.hardware import ATTENTION_KERNELS, choose_device, choose_dtype, describe
 
 REPORT_SECONDS = 0.5
-# Without cuDNN's kernel, which plans anew for each length.
-ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class TransformersEngine:
     def __init__(self, folder: Path, dtype: str) -> None:
         self._device = choose_device()
         self._model, self._tokenizer = load_generator(folder, choose_dtype(dtype, self._device))
-        self._model.to(self._device)
+        with explain_out_of_memory():
+            self._model.to(self._device)
         self._fast = self._model.config.model_type in FORWARDS
         if self._fast:
             tune_layers(self._model)
@@ -63,15 +63,11 @@ class TransformersEngine:
 
     def _finish(self, rows: Sequence[Row], sampling: Sampling, tick: Callable[[], None]) -> None:
         """A row that outlasts its batch, or whose batch ran out of memory, goes on in a later one."""
-        limit = most_rows(self._device)
+        limit = BatchLimit(most_rows(self._device))
         while waiting := sorted((row for row in rows if row.completion is None), key=_turn):
-            chosen = self._next_rows(waiting, limit)
-            try:
+            chosen = self._next_rows(waiting, limit.most)
+            with limit.halving(len(chosen)):
                 self._run(chosen, sampling, tick)
-            except torch.OutOfMemoryError:
-                if len(chosen) == 1:
-                    raise
-                limit = len(chosen) // 2
 
     def _next_rows(self, waiting: Sequence[Row], limit: int) -> list[Row]:
         first = waiting[0]

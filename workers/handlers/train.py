@@ -21,13 +21,18 @@ def run(params: TrainParams, context: Context) -> Result:
     if not texts.machine:
         raise InputError("no texts are left in the train split; choose other `splits`, or another generator")
     settings = Training(**params.settings.model_dump())
-    classifier, loss_curve = train(
+    classifier, (loss_curve, micro_batch) = train(
         context.model(params.model), texts.human, texts.machine, settings, params.seed, context.progress
     )
     classifier.save(context.output)
     return Result(
         {"loss_curve": loss_curve, "dev_accuracy": _accuracy(classifier, dev, context), "texts": texts.counts},
-        {**classifier.provenance(), "model": params.model.identity, "seed": str(params.seed)},
+        {
+            **classifier.provenance(),
+            "model": params.model.identity,
+            "seed": str(params.seed),
+            "micro_batch": str(micro_batch),
+        },
     )
 
 

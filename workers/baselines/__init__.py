@@ -1,0 +1,1 @@
+"""Detectors that are not trained here, on plain values: no queue, no database."""
