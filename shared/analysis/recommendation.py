@@ -52,7 +52,7 @@ class Unjudged(Documented):
 
 
 class Recommendation(Documented):
-    status: Literal["ready", "unfinished", "learned_nothing"]
+    status: Literal["ready", "unfinished", "learned_nothing", "timed_out"]
     """Unless `ready`, `summary` says why there is no set."""
     summary: str
     domains: list[str]
