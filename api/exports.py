@@ -2,15 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, NamedTuple
 from urllib.parse import quote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
+from accgap.api.baseline_scores import baseline_scores
+from accgap.api.overlaps import unseen_texts
 from accgap.api.study import Study
-from accgap.shared.artifacts.outputs import SCORES_FILE
+from accgap.shared.analysis.thresholds import BaselineScores, fit_on_full_mix
 
 Format = Literal["parquet", "jsonl"]
 
@@ -30,6 +34,12 @@ SCORE_COLUMNS = pa.schema(
 )
 
 
+class _Row(NamedTuple):
+    detector: str
+    trained_domain: str
+    domain: str
+
+
 def text_tables(study: Study, domain: str | None) -> Iterator[pa.Table]:
     for name, layout in study.domains_named(domain).items():
         for generator, key in layout.all_texts.items():
@@ -42,15 +52,18 @@ def text_tables(study: Study, domain: str | None) -> Iterator[pa.Table]:
 
 
 def score_tables(study: Study, domain: str | None) -> Iterator[pa.Table]:
+    """Of the test texts of one domain, or of all."""
     for name, layout in study.domains_named(domain).items():
-        for detector, row in layout.detectors.items():
-            for generator, keys in row.scores.items():
-                for seed, key in zip(study.spec.detector.seeds, keys, strict=True):
-                    if (scores := study.read(key, ["source_id", "score"], SCORES_FILE)) is not None:
-                        constants = _constants(
-                            len(scores), detector=detector, trained_domain=name, seed=seed, domain=name
-                        )
-                        yield _score_table(scores, _ids(name, generator, scores), constants)
+        tested = study.texts_in(layout, "test")
+        everything = {generator: np.ones(len(texts), bool) for generator, texts in tested.items()}
+        for detector, found in layout.detectors.items():
+            yield from _trained(study, _Row(detector, name, name), found.scores, tested, everything)
+        for trained, visiting in layout.transfer.items():
+            unseen = unseen_texts(study, visiting, tested)
+            for detector, jobs in visiting.scores.items():
+                yield from _trained(study, _Row(detector, trained, name), jobs, tested, unseen)
+        for baseline, scores in baseline_scores(study, layout, layout.baselines).items():
+            yield from _fitted(_Row(baseline, name, name), scores, tested)
 
 
 def write(tables: Iterable[pa.Table], schema: pa.Schema, format: Format, file: BinaryIO) -> None:
@@ -63,9 +76,35 @@ def write(tables: Iterable[pa.Table], schema: pa.Schema, format: Format, file: B
             writer.write_table(table)
 
 
-def _score_table(scores: pa.Table, ids: pa.ChunkedArray, constants: dict[str, pa.Array]) -> pa.Table:
-    columns = {"text_id": ids, "score": scores["score"], "prediction": pc.greater(scores["score"], 0)}
-    return pa.table(constants | columns, schema=SCORE_COLUMNS)
+def _trained(
+    study: Study,
+    row: _Row,
+    jobs: dict[str, list[str]],
+    tested: dict[str, pa.Table],
+    kept: dict[str, NDArray[np.bool_]],
+) -> Iterator[pa.Table]:
+    for generator, rows in kept.items():
+        ids = _ids(row.domain, generator, tested[generator])
+        for seed, key in zip(study.spec.detector.seeds, jobs[generator], strict=True):
+            if key in study.outputs:
+                scores = study.scores_of(key, tested[generator])["score"]
+                yield _score_table(row, seed, ids, scores, 0).filter(rows)
+
+
+def _fitted(row: _Row, baseline: BaselineScores, tested: dict[str, pa.Table]) -> Iterator[pa.Table]:
+    """A baseline has no seed, and a text that it cannot score has neither a score nor a prediction."""
+    if (fit := fit_on_full_mix(baseline)) is None:
+        return
+    for generator, found in baseline.test.items():
+        scores = pa.array(np.float32(fit.direction) * found, mask=~np.isfinite(found))
+        yield _score_table(row, None, _ids(row.domain, generator, tested[generator]), scores, fit.threshold)
+
+
+def _score_table(
+    row: _Row, seed: int | None, ids: pa.ChunkedArray, scores: pa.Array, threshold: float
+) -> pa.Table:
+    columns = {"text_id": ids, "score": scores, "prediction": pc.greater(scores, threshold)}
+    return pa.table(_constants(len(ids), seed=seed, **row._asdict()) | columns, schema=SCORE_COLUMNS)
 
 
 def _ids(domain: str, generator: str, table: pa.Table) -> pa.ChunkedArray:
@@ -75,5 +114,5 @@ def _ids(domain: str, generator: str, table: pa.Table) -> pa.ChunkedArray:
     )
 
 
-def _constants(rows: int, **values: str | int) -> dict[str, pa.Array]:
+def _constants(rows: int, **values: str | int | None) -> dict[str, pa.Array]:
     return {name: pa.repeat(value, rows) for name, value in values.items()}

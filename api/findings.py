@@ -1,5 +1,6 @@
 """Gathering a study's scores and recorded facts, and having them analysed."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -7,20 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from accgap.api.baseline_scores import baseline_scores
 from accgap.api.facts import domain_facts
+from accgap.api.overlaps import unseen_texts
 from accgap.api.study import Study
 from accgap.shared.analysis.domain import analyse
-from accgap.shared.analysis.results import AnalysisOptions, DomainResults, Results, Spend
-from accgap.shared.analysis.scores import DetectorScores, DomainScores, MachineTexts
-from accgap.shared.artifacts.outputs import SCORES_FILE
-from accgap.shared.artifacts.tables import in_split
+from accgap.shared.analysis.results import AnalysisOptions, DomainResults, Results, Spend, Transfer
+from accgap.shared.analysis.scores import DetectorScores, DomainScores, Kind, MachineTexts
+from accgap.shared.analysis.transfer import TransferDomain, Visitors, transfer
 from accgap.shared.digests import digest
-from accgap.shared.errors import AccgapError
-from accgap.shared.plan.layout import DetectorLayout, DomainLayout
+from accgap.shared.plan.layout import DomainLayout
 from accgap.shared.spec.base import HUMAN
 
 
 def results(study: Study, options: AnalysisOptions, domain: str | None = None) -> Results:
+    """With one domain named, there is no transfer."""
     summary = study.summary
     provenance = {digest(output.provenance): output.provenance for output in study.outputs.values()}
     return Results(
@@ -32,19 +34,29 @@ def results(study: Study, options: AnalysisOptions, domain: str | None = None) -
         spend=Spend(usd=summary.spent_usd, budget_usd=summary.budget_usd),
         provenance=[record for record in provenance.values() if len(record) > 1],  # more than our version
         domains={name: domain_results(study, name, options) for name in study.domains_named(domain)},
+        transfer=transfer_results(study, options) if domain is None else None,
     )
 
 
-def domain_results(study: Study, domain: str, options: AnalysisOptions) -> DomainResults:
+def domain_results(
+    study: Study, domain: str, options: AnalysisOptions, baselines: Iterable[str] | None = None
+) -> DomainResults:
+    """With every baseline, unless some are named."""
     layout, spec = study.domains[domain], study.spec
-    return analyse(
-        domain_scores(study, layout, "test"), domain_facts(study, layout), spec.pairs, spec.ensembles, options
-    )
+    untrained = baseline_scores(study, layout, layout.baselines if baselines is None else baselines)
+    scores, facts = domain_scores(study, layout, "test"), domain_facts(study, layout)
+    return analyse(scores, facts, spec.pairs, spec.ensembles, options, untrained)
+
+
+def transfer_results(study: Study, options: AnalysisOptions) -> Transfer | None:
+    if not study.spec.transfer:
+        return None
+    return transfer({name: _transfer_domain(study, layout) for name, layout in study.domains.items()}, options)
 
 
 def domain_scores(study: Study, layout: DomainLayout, split: Literal["dev", "test"]) -> DomainScores:
     """On dev, only the detectors that were planned to score it."""
-    tested = _texts_in(study, layout, split)
+    tested = study.texts_in(layout, split)
     group_numbers: dict[str, int] = {}
     groups = {
         name: np.array(
@@ -62,21 +74,11 @@ def domain_scores(study: Study, layout: DomainLayout, split: Literal["dev", "tes
             if name != HUMAN
         },
         detectors={
-            name: _detector_scores(study, detector, jobs, tested)
+            name: _detector_scores(study, detector.kind, jobs, tested)
             for name, detector in layout.detectors.items()
             if (jobs := detector.scores if split == "test" else detector.dev_scores)
         },
     )
-
-
-def _texts_in(study: Study, layout: DomainLayout, split: str) -> dict[str, pa.Table]:
-    if layout.corpus not in study.outputs:
-        return {}
-    return {
-        name: in_split(texts, split)
-        for name, key in layout.all_texts.items()
-        if (texts := study.read(key, ["source_id", "split", "group"])) is not None
-    }
 
 
 def _rows_in(human: pa.Table, machine: pa.Table) -> NDArray[np.intp]:
@@ -84,19 +86,25 @@ def _rows_in(human: pa.Table, machine: pa.Table) -> NDArray[np.intp]:
 
 
 def _detector_scores(
-    study: Study, detector: DetectorLayout, jobs: dict[str, list[str]], tested: dict[str, pa.Table]
+    study: Study, kind: Kind, jobs: dict[str, list[str]], tested: dict[str, pa.Table]
 ) -> DetectorScores:
     """A cell counts once every training seed has scored it."""
     found = {
-        name: np.stack([_margins(study, key, texts) for key in jobs[name]])
+        name: np.stack([np.asarray(study.scores_of(key, texts)["score"], np.float32) for key in jobs[name]])
         for name, texts in tested.items()
         if all(key in study.outputs for key in jobs[name])
     }
-    return DetectorScores(detector.kind, found.pop(HUMAN, None), found)
+    return DetectorScores(kind, found.pop(HUMAN, None), found)
 
 
-def _margins(study: Study, key: str, texts: pa.Table) -> NDArray[np.float32]:
-    scores = study.read(key, ["source_id", "score"], SCORES_FILE)
-    if scores is None or not scores["source_id"].equals(texts["source_id"]):
-        raise AccgapError(f"the scores of job {key} are not those of its texts")
-    return np.asarray(scores["score"], np.float32)
+def _transfer_domain(study: Study, layout: DomainLayout) -> TransferDomain:
+    tested = study.texts_in(layout, "test")
+    machine = {name: texts for name, texts in tested.items() if name != HUMAN}
+    visitors = {
+        trained: Visitors(
+            {name: _detector_scores(study, "generator", jobs, tested) for name, jobs in found.scores.items()},
+            unseen_texts(study, found, machine),
+        )
+        for trained, found in layout.transfer.items()
+    }
+    return TransferDomain(domain_scores(study, layout, "test"), domain_facts(study, layout), visitors)

@@ -12,6 +12,7 @@ from huggingface_hub.errors import EntryNotFoundError
 from accgap.api.service import Service
 from accgap.db.stored import pinned
 from accgap.shared.errors import InputError
+from accgap.shared.model_safety import check_revision
 from accgap.shared.models import allowed_folder, explain_hub_errors, folder_digest, is_folder_name, model_files
 from accgap.shared.plan.params import PinnedModel
 
@@ -19,11 +20,12 @@ WRITES_TEXT = re.compile(r"(ForCausalLM|LMHeadModel|ForConditionalGeneration)$")
 
 
 def pin_model(service: Service, name: str, revision: str | None) -> PinnedModel:
+    check_revision(revision)
     return _pin_folder(service, name, revision) if is_folder_name(name) else _pin_hub(service, name, revision)
 
 
 def check_generator(model: PinnedModel, *, chat: bool) -> None:
-    files = _ModelFiles(model)
+    files = ModelFiles(model)
     config = files.json("config.json")
     architectures = config.get("architectures") or []
     if config.get("is_encoder_decoder") or (architectures and not any(map(WRITES_TEXT.search, architectures))):
@@ -56,7 +58,7 @@ def _pin_folder(service: Service, name: str, revision: str | None) -> PinnedMode
 
 
 @dataclass(frozen=True)
-class _ModelFiles:
+class ModelFiles:
     """A pinned commit's files come from the hub's cache, after the first time."""
 
     model: PinnedModel

@@ -1,5 +1,6 @@
 """`resolve`: every look-up that a spec needs before it can be planned."""
 
+from accgap.api.baseline_models import resolve_baseline
 from accgap.api.pinning import check_generator, pin_model
 from accgap.api.service import Service
 from accgap.api.sources import resolve_corpus, resolve_texts
@@ -7,7 +8,7 @@ from accgap.shared.errors import InputError, at_field
 from accgap.shared.plan.params import Source
 from accgap.shared.plan.resolved import Resolved, ResolvedDomain
 from accgap.shared.provider_file import load_providers
-from accgap.shared.providers import check_request
+from accgap.shared.providers import Provider, check_request
 from accgap.shared.spec.domains import DEFAULT_LENGTH_TOKENS, DEFAULT_SAMPLES, Domain
 from accgap.shared.spec.experiment import MAX_GENERATORS, Spec, overridden
 from accgap.shared.spec.generators import DEFAULT_INSTRUCTION, Generator
@@ -20,16 +21,23 @@ def resolve(service: Service, spec: Spec) -> Resolved:
         with at_field(f"domains.{name}"):
             domains[name], found[name] = _resolve_domain(service, spec, domain)
     generators, tuning_sources = {}, {}
+    needs_providers = any(generator.provider for generator in spec.generators.values())
+    providers = load_providers(service.settings.providers) if needs_providers else {}
     for name, generator in (spec.generators or _all_imported(found)).items():
         with at_field(f"generators.{name}"):
-            generators[name] = _resolve_generator(service, spec, generator, found)
+            generators[name] = _resolve_generator(service, spec, generator, found, providers)
             if source := _tuning_source(service, generator):
                 tuning_sources[name] = source
     with at_field("detector.model"):
         model = pin_model(service, spec.detector.model, spec.detector.revision)
     detector = spec.detector.model_copy(update={"model": model.name, "revision": model.revision})
+    baselines = {}
+    for name, baseline in spec.baselines.items():
+        with at_field(f"baselines.{name}"):
+            baselines[name] = resolve_baseline(service, baseline)
+    filled = {"domains": domains, "generators": generators, "detector": detector, "baselines": baselines}
     return Resolved(
-        spec.model_copy(update={"domains": domains, "generators": generators, "detector": detector}),
+        spec.model_copy(update=filled),
         {name: _with_generators(name, domain, generators) for name, domain in found.items()},
         tuning_sources,
     )
@@ -61,7 +69,11 @@ def _all_imported(domains: dict[str, ResolvedDomain]) -> dict[str, Generator]:
 
 
 def _resolve_generator(
-    service: Service, spec: Spec, generator: Generator, domains: dict[str, ResolvedDomain]
+    service: Service,
+    spec: Spec,
+    generator: Generator,
+    domains: dict[str, ResolvedDomain],
+    providers: dict[str, Provider],
 ) -> Generator:
     if generator.model is None:
         held = sorted({name for domain in domains.values() for name in domain.generators})
@@ -73,7 +85,7 @@ def _resolve_generator(
     instruction = (generator.instruction or DEFAULT_INSTRUCTION) if mode == "chat" else None
     generator = generator.model_copy(update={"mode": mode, "sampling": sampling, "instruction": instruction})
     if generator.provider:
-        _check_provider(service, generator.provider, generator, sampling.top_k)
+        _check_provider(providers, generator.provider, generator, sampling.top_k)
         return generator
     with at_field("model"):
         model = pin_model(service, str(generator.model), generator.revision)
@@ -81,8 +93,7 @@ def _resolve_generator(
     return generator.model_copy(update={"model": model.name, "revision": model.revision})
 
 
-def _check_provider(service: Service, name: str, generator: Generator, top_k: int) -> None:
-    providers = load_providers(service.settings.providers)
+def _check_provider(providers: dict[str, Provider], name: str, generator: Generator, top_k: int) -> None:
     if name not in providers:
         raise InputError(
             f"there is no provider `{name}`; choose from {', '.join(providers)}, or have the operator add it",

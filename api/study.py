@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from accgap.api.service import Service
 from accgap.db import experiments, status, stored, transitions
-from accgap.shared.artifacts.outputs import TEXTS_FILE, Output
+from accgap.shared.artifacts.outputs import SCORES_FILE, TEXTS_FILE, Output
 from accgap.shared.artifacts.store import ArtifactLostError, ArtifactStore
-from accgap.shared.artifacts.tables import read_table
-from accgap.shared.errors import InputError, NotFoundError, UnavailableError
+from accgap.shared.artifacts.tables import in_split, read_table
+from accgap.shared.errors import AccgapError, InputError, NotFoundError, UnavailableError
 from accgap.shared.plan.layout import DomainLayout
+from accgap.shared.spec.base import Split
 from accgap.shared.spec.experiment import Spec
 from accgap.shared.views import ExperimentSummary
 
@@ -26,10 +27,27 @@ class Study:
     outputs: dict[str, Output]
     store: ArtifactStore
 
-    def read(self, key: str, columns: list[str], name: str = TEXTS_FILE) -> pa.Table | None:
+    def read(self, key: str, columns: list[str] | None, name: str = TEXTS_FILE) -> pa.Table | None:
         """None while the job is unfinished."""
         output = self.outputs.get(key)
         return read_table(self.store, output.artifact, name, columns) if output else None
+
+    def scores_of(self, key: str, texts: pa.Table) -> pa.Table:
+        """A finished job's scores, a row for each of `texts`."""
+        scores = self.read(key, None, SCORES_FILE)
+        if scores is None or not scores["source_id"].equals(texts["source_id"]):
+            raise AccgapError(f"the scores of job {key} are not those of its texts")
+        return scores
+
+    def texts_in(self, layout: DomainLayout, split: Split) -> dict[str, pa.Table]:
+        """The ids and groups of the texts that exist so far, by `human` and generator."""
+        if layout.corpus not in self.outputs:
+            return {}
+        return {
+            name: in_split(texts, split)
+            for name, key in layout.all_texts.items()
+            if (texts := self.read(key, ["source_id", "split", "group"])) is not None
+        }
 
     def summary_of(self, key: str) -> dict[str, Any]:
         """Empty while the job is unfinished."""

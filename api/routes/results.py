@@ -11,11 +11,13 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import ConfigDict
 
 from accgap.api import exports, findings
+from accgap.api.recommending import for_report
 from accgap.api.service import Id, Service, TheService
 from accgap.api.study import open_study
 from accgap.shared.analysis.results import AccGap, AnalysisOptions, DomainResults, Graph, Results
 from accgap.shared.report.figures import render_figure
 from accgap.shared.report.html import render_report
+from accgap.shared.report.selection import choose, choose_baseline
 from accgap.shared.report.tables import matrix_csv, render_table
 
 MEDIA_TYPES = {
@@ -43,13 +45,19 @@ class ResultsQuery(AnalysisOptions):
         return AnalysisOptions(**self.model_dump(include=set(AnalysisOptions.model_fields)))
 
 
-class MatrixQuery(ResultsQuery):
+class BaselineQuery(ResultsQuery):
+    baseline: str | None = None
+    """Show this baseline, fitted on each generator in turn, in place of the trained detectors."""
+
+
+class MatrixQuery(BaselineQuery):
     format: Literal["json", "csv"] = "json"
     value: Literal["gap", "accuracy"] = "gap"
     """What the CSV holds."""
 
 
 Asked = Annotated[ResultsQuery, Query()]
+AskedOfOne = Annotated[BaselineQuery, Query()]
 
 
 @router.get("/results")
@@ -68,27 +76,31 @@ def read_matrix(
 
 
 @router.get("/graph")
-def read_graph(service: TheService, experiment_id: Id, query: Asked) -> Graph:
+def read_graph(service: TheService, experiment_id: Id, query: AskedOfOne) -> Graph:
     return _one_domain(service, experiment_id, query).graph
 
 
 @router.get("/figures/{name}.{format}", response_class=Response)
 def read_figure(
-    service: TheService, experiment_id: Id, name: str, format: Literal["svg", "png", "pdf"], query: Asked
+    service: TheService, experiment_id: Id, name: str, format: Literal["svg", "png", "pdf"], query: AskedOfOne
 ) -> Response:
-    return _file(render_figure(read_results(service, experiment_id, query), name, format, query.domain), format)
+    results = read_results(service, experiment_id, query)
+    return _file(render_figure(results, name, format, query.domain, query.baseline), format)
 
 
 @router.get("/tables/{name}.{format}", response_class=Response)
 def read_table(
-    service: TheService, experiment_id: Id, name: str, format: Literal["csv", "md", "tex"], query: Asked
+    service: TheService, experiment_id: Id, name: str, format: Literal["csv", "md", "tex"], query: AskedOfOne
 ) -> Response:
-    return _file(render_table(read_results(service, experiment_id, query), name, format, query.domain), format)
+    results = read_results(service, experiment_id, query)
+    return _file(render_table(results, name, format, query.domain, query.baseline), format)
 
 
 @router.get("/report.html", response_class=HTMLResponse)
 def read_report(service: TheService, experiment_id: Id, query: Asked) -> str:
-    return render_report(read_results(service, experiment_id, query))
+    with open_study(service, experiment_id) as study:
+        found = findings.results(study, query.options, query.domain)
+        return render_report(found, for_report(service, study, query.domain))
 
 
 @router.get("/texts", response_class=Response)
@@ -97,28 +109,32 @@ def read_texts(
 ) -> Response:
     """Every text, as the detectors saw it."""
     with open_study(service, experiment_id) as study:
-        return _export(service, exports.text_tables(study, domain), exports.TEXT_COLUMNS, format)
+        return export_file(service, exports.text_tables(study, domain), exports.TEXT_COLUMNS, format)
 
 
 @router.get("/scores", response_class=Response)
 def read_scores(
     service: TheService, experiment_id: Id, domain: str | None = None, format: exports.Format = "parquet"
 ) -> Response:
-    """Every trained detector's score for every test text. Above 0 means machine."""
+    """Every detector's and baseline's score for every test text. Higher means machine."""
     with open_study(service, experiment_id) as study:
-        return _export(service, exports.score_tables(study, domain), exports.SCORE_COLUMNS, format)
+        return export_file(service, exports.score_tables(study, domain), exports.SCORE_COLUMNS, format)
 
 
-def _one_domain(service: Service, experiment_id: str, query: ResultsQuery) -> DomainResults:
+def _one_domain(service: Service, experiment_id: str, query: BaselineQuery) -> DomainResults:
     with open_study(service, experiment_id) as study:
-        return findings.domain_results(study, study.one_domain(query.domain), query.options)
+        asked = [] if query.baseline is None else [query.baseline]
+        for name in asked:
+            choose(study.spec.baselines, name, "baseline")
+        found = findings.domain_results(study, study.one_domain(query.domain), query.options, asked)
+    return choose_baseline(found, query.baseline)
 
 
 def _file(content: str | bytes, format: str) -> Response:
     return Response(content, media_type=MEDIA_TYPES[format])
 
 
-def _export(
+def export_file(
     service: Service, tables: Iterable[pa.Table], schema: pa.Schema, format: exports.Format
 ) -> Response:
     """Written out first, so that a fault is an error and never a file that ends early."""

@@ -90,9 +90,11 @@ class Evaluation:
 
     def _broken_scores(self, name: str, seed_index: int) -> str | None:
         detector = self.scores.detectors[name]
-        if detector.human is None or not detector.machine:
+        tested = [texts.counterparts for n, texts in self.scores.texts.items() if n in detector.machine]
+        if detector.human is None or not tested:
             return None
-        margins = np.concatenate([part[seed_index] for part in (detector.human, *detector.machine.values())])
+        parts = (detector.human[:, np.unique(np.concatenate(tested))], *detector.machine.values())
+        margins = np.concatenate([part[seed_index] for part in parts])
         if not np.isfinite(margins).all():
             return "scores that are not finite"
         return "constant scores" if margins.size and margins.min() == margins.max() else None

@@ -22,11 +22,15 @@ class _GapCell(NamedTuple):
     verdict: Verdict | None = None
 
 
-def matrix(evaluation: Evaluation, options: AnalysisOptions) -> AccGap:
+GRIDS = (*Metrics.model_fields, *_GapCell._fields, "recipes")
+
+
+def matrix(evaluation: Evaluation, options: AnalysisOptions, rows: list[str] | None = None) -> AccGap:
+    """With `rows`, of those detectors in place of the generators' own."""
     names, one_seed = evaluation.generators, len(evaluation.scores.seeds) == 1
 
     def grid(cell: Callable[[str, str], Value]) -> list[list[Value]]:
-        return [[cell(m, n) for n in names] for m in names]
+        return [[cell(m, n) for n in names] for m in rows or names]
 
     gaps = grid(partial(_gap_cell, evaluation, options))
     return AccGap.model_validate(

@@ -44,7 +44,7 @@ def _ranking_metrics(
     if not (np.isfinite(human).all() and np.isfinite(machine).all()):
         return None, None, None
     human, machine = np.sort(human), np.sort(machine)
-    auroc = float(np.mean([_auroc(*seed) for seed in zip(human, machine, strict=True)]))
+    auroc = float(np.mean([area_under_roc(*seed) for seed in zip(human, machine, strict=True)]))
     allowed = allowed_false_positives(human.shape[1], fpr)
     if not allowed:
         return auroc, None, None
@@ -52,7 +52,7 @@ def _ranking_metrics(
     return auroc, float(np.mean(machine > cut_off)), float(np.mean(human > cut_off))
 
 
-def _auroc(sorted_human: Margins, machine: Margins) -> float:
+def area_under_roc(sorted_human: Margins, machine: Margins) -> float:
     beaten = sorted_human.searchsorted(machine, "left").sum()
     beaten_or_tied = sorted_human.searchsorted(machine, "right").sum()
     return float((beaten + beaten_or_tied) / (2 * len(sorted_human) * len(machine)))

@@ -1,9 +1,9 @@
-"""Ensembles and mixes across all generators: the paper's Table 2."""
+"""Ensembles, mixes and baselines across all generators: the paper's Table 2."""
 
 import numpy as np
 
 from accgap.shared.analysis.bootstrap import Series, estimate
-from accgap.shared.analysis.evaluation import Evaluation
+from accgap.shared.analysis.evaluation import Cell, Evaluation
 from accgap.shared.analysis.metrics import seed_spread
 from accgap.shared.analysis.results import Change, DetectorResults, Estimate, Metrics
 
@@ -13,7 +13,9 @@ def find_full_mix(evaluation: Evaluation) -> str | None:
     return next((name for name, held in evaluation.facts.mixes.items() if set(held) == everyone), None)
 
 
-def summarise(evaluation: Evaluation, name: str, full_mix: str | None) -> DetectorResults:
+def summarise(evaluation: Evaluation, name: str, trained: Evaluation) -> DetectorResults:
+    """`trained` holds the full mix. For all but a baseline, it is `evaluation` itself."""
+    full_mix = find_full_mix(trained)
     generators = evaluation.generators
     training = evaluation.facts.training.get(name)
     return DetectorResults.model_validate(
@@ -21,7 +23,7 @@ def summarise(evaluation: Evaluation, name: str, full_mix: str | None) -> Detect
             **{key: {n: evaluation.metric(key, name, n) for n in generators} for key in Metrics.model_fields},
             **_overall(evaluation, name),
             "kind": evaluation.scores.detectors[name].kind,
-            "change": _change(evaluation, name, full_mix) if full_mix and full_mix != name else None,
+            "change": _change(evaluation, name, trained, full_mix) if full_mix and full_mix != name else None,
             "texts": training[0].texts if training else {},
             "learned_nothing": evaluation.learned_nothing.get(name),
         }
@@ -50,9 +52,12 @@ def _accuracies(evaluation: Evaluation, name: str) -> Series | None:
     return np.stack([evaluation.cells[key].accuracy for key in keys])
 
 
-def _change(evaluation: Evaluation, name: str, full_mix: str) -> Change:
-    accuracy = {n: _change_on(evaluation, name, full_mix, n) for n in evaluation.generators}
-    own, full = _accuracies(evaluation, name), _accuracies(evaluation, full_mix)
+def _change(evaluation: Evaluation, name: str, trained: Evaluation, full_mix: str) -> Change:
+    accuracy = {
+        n: _change_on(evaluation.cells.get((name, n)), trained.cells.get((full_mix, n)))
+        for n in evaluation.generators
+    }
+    own, full = _accuracies(evaluation, name), _accuracies(trained, full_mix)
     if own is None or full is None:
         return Change(average=None, worst=None, accuracy=accuracy)
     return Change(
@@ -62,6 +67,5 @@ def _change(evaluation: Evaluation, name: str, full_mix: str) -> Change:
     )
 
 
-def _change_on(evaluation: Evaluation, name: str, full_mix: str, generator: str) -> Estimate | None:
-    own, full = evaluation.cells.get((name, generator)), evaluation.cells.get((full_mix, generator))
+def _change_on(own: Cell | None, full: Cell | None) -> Estimate | None:
     return estimate(own.accuracy - full.accuracy) if own and full else None

@@ -80,6 +80,13 @@ class AccGap(Metrics[Grid]):
     """Whether the two generators' texts were sampled in the same way."""
     learned_nothing: dict[str, str]
     """The detectors that failed, each with the reason. A gap in their column means nothing."""
+    baseline: str | None = None
+    """Set where each row is this baseline, with its threshold fitted on the row's generator."""
+
+    @property
+    def names(self) -> list[str]:
+        """Of the rows and the columns."""
+        return self.generators
 
 
 class Edge(Documented):
@@ -177,6 +184,10 @@ class Transfer(AccGap):
     left_out: list[list[int | None]]
     """The test pairs that a cell leaves out, because the row's domain trains on their documents."""
     warnings: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return self.labels
 
 
 class DomainResults(DomainFacts, Documented):

@@ -9,6 +9,7 @@ from accgap.shared.artifacts.store import Artifact
 DATASET_FILE = "dataset.parquet"
 TEXTS_FILE = "texts.parquet"
 SCORES_FILE = "scores.parquet"
+OVERLAP_FILE = "overlap.parquet"
 
 
 class Output(BaseModel, frozen=True):

@@ -21,5 +21,8 @@ TEXTS = pa.schema(
 # Human texts, in sample order: any run of rows is a fair sample of the whole.
 DOCUMENTS = TEXTS.append(pa.field("prompt", pa.string()))
 
+# Test texts that another domain trains on. `generator` is `human` or an imported name.
+OVERLAP = pa.schema([("generator", pa.string()), ("source_id", pa.string())])
+
 # The fp32 logit margin; above 0 means machine.
 SCORES = pa.schema([("source_id", pa.string()), ("score", pa.float32())])

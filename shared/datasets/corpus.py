@@ -7,7 +7,7 @@ from pathlib import Path
 from accgap.shared.datasets.cuts import corpus_rule
 from accgap.shared.datasets.imported import check_imported, prepare_imported
 from accgap.shared.datasets.prepared import Prepared, Text, documents_table, summarize
-from accgap.shared.datasets.sampling import Document, Progress, Sample, Sampler, digest, group_name
+from accgap.shared.datasets.sampling import Document, Progress, Sample, Sampler, group_name, shuffle_key
 from accgap.shared.datasets.sizes import wanted_documents
 from accgap.shared.datasets.splitting import find_groups, split_groups
 from accgap.shared.datasets.stored import UploadedCorpus
@@ -97,7 +97,8 @@ def _split(documents: list[Document], params: CorpusParams) -> list[Text]:
 def _source_ids(documents: list[Document]) -> list[str]:
     uses = Counter(document.id for document in documents)
     return [
-        row.id if row.id and uses[row.id] == 1 else digest(opening_key(row.text)).hex() for row in documents
+        row.id if row.id and uses[row.id] == 1 else shuffle_key(opening_key(row.text)).hex()
+        for row in documents
     ]
 
 

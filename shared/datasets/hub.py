@@ -15,6 +15,7 @@ from accgap.shared.errors import InputError, UnavailableError
 from accgap.shared.importing.readers import format_of, is_readable
 from accgap.shared.importing.rows import shown
 from accgap.shared.plan.params import HubFiles
+from accgap.shared.spec.base import DEV_NAMES
 from accgap.shared.spec.domains import HubDataset
 
 TIMEOUT_SECONDS = 30
@@ -22,7 +23,7 @@ TIMEOUT_SECONDS = 30
 _METADATA = {"config.json", "dataset_dict.json", "dataset_info.json", "dataset_infos.json", "state.json"}
 _SPLIT_WORDS = (
     {"train", "training"},
-    {"validation", "valid", "val", "dev"},
+    set(DEV_NAMES),
     {"test", "testing", "eval", "evaluation"},
 )
 
@@ -71,7 +72,10 @@ def hub_errors(name: str) -> Iterator[None]:
     except (errors.RevisionNotFoundError, errors.RemoteEntryNotFoundError, FileNotFoundError):
         problem = f"{name} has no such revision, or lost a file of it; name a branch, tag or commit that exists"
         raise InputError(problem, field="corpus.hub.revision") from None
-    except (httpx.HTTPError, errors.OfflineModeIsEnabled) as error:
+    except errors.OfflineModeIsEnabled:
+        problem = f"this service is offline (HF_HUB_OFFLINE), so it cannot read {name}; upload the texts"
+        raise InputError(problem, field="corpus.hub") from None
+    except httpx.HTTPError as error:
         status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
         if status in (400, 401, 403):
             raise InputError(f"the hub refuses {name} ({status}); check HF_TOKEN", field="corpus.hub") from None

@@ -10,7 +10,7 @@ from accgap.shared.datasets.cuts import finish_import, import_rule
 from accgap.shared.datasets.imported_machine import pair_up
 from accgap.shared.datasets.imported_rows import ImportedDomain, ImportedRow
 from accgap.shared.datasets.prepared import Prepared, Text, documents_table, summarize, texts_table
-from accgap.shared.datasets.sampling import FEWEST_EXAMINED, Progress, digest, reporting
+from accgap.shared.datasets.sampling import FEWEST_EXAMINED, Progress, reporting, shuffle_key
 from accgap.shared.datasets.sizes import wanted_documents
 from accgap.shared.datasets.splitting import find_groups, split_groups
 from accgap.shared.errors import InputError
@@ -64,7 +64,9 @@ def _open(params: CorpusParams, upload: Path) -> ImportedDomain:
 
 def _measured_texts(domain: ImportedDomain) -> Iterator[str]:
     """The same texts whatever the sample, so that one upload has one cut."""
-    for row in heapq.nsmallest(FEWEST_EXAMINED, domain.human_rows(), key=lambda row: digest(row.source_id)):
+    for row in heapq.nsmallest(
+        FEWEST_EXAMINED, domain.human_rows(), key=lambda row: shuffle_key(row.source_id)
+    ):
         yield row.text
 
 
@@ -74,7 +76,7 @@ def _usable_humans(
     """In seeded order, and more than are wanted, to choose among."""
     most = max(FEWEST_EXAMINED // 2, 2 * wanted_documents(params))
     rows = (row for row in domain.human_rows() if domain.uses(row.split))
-    drawn = heapq.nsmallest(most, rows, key=lambda row: digest(params.seed, row.source_id))
+    drawn = heapq.nsmallest(most, rows, key=lambda row: shuffle_key(params.seed, row.source_id))
     humans = [
         _Human(str(row.source_id), row, text)
         for row in reporting(drawn, len(drawn), progress)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from accgap.shared.datasets.cuts import finish_import
 from accgap.shared.datasets.imported_rows import ImportedDomain, ImportedRow
 from accgap.shared.datasets.prepared import Text
-from accgap.shared.datasets.sampling import Progress, digest, reporting
+from accgap.shared.datasets.sampling import Progress, reporting, shuffle_key
 from accgap.shared.datasets.splitting import find_groups
 from accgap.shared.spec.base import SPLITS
 from accgap.shared.text.rule import TextRule
@@ -75,7 +75,7 @@ class _Candidates:
                 self._worst_kept[key] = self._trim(key)[-1].rank
 
     def _candidate(self, row: ImportedRow, to_beat: bytes | None) -> _Candidate | None:
-        rank = digest(self._seed, row.generator, row.text)
+        rank = shuffle_key(self._seed, row.generator, row.text)
         if to_beat is not None and rank >= to_beat:
             self.left_out[row.generator]["surplus"] += 1
         elif (text := finish_import(row.text, self._rule)) is None:

@@ -32,7 +32,7 @@ class ImportedDomain:
     def __init__(self, params: CorpusParams, upload: Path) -> None:
         sizes = _count_rows(upload)
         self._upload = upload
-        self._name = _choose_domain({domain for domain, _, _ in sizes}, params.source.domain)
+        self._name = params.source.domain or ""
         own = {(generator, split): n for (domain, generator, split), n in sizes.items() if domain == self._name}
         self.rows = sum(own.values())
         self.generators = sorted({generator for generator, _ in own} - {HUMAN})
@@ -88,11 +88,3 @@ def _count_rows(upload: Path) -> Counter[tuple[str, str, str]]:
         for row in counted.to_pylist():
             sizes[row["domain"], row["generator"], row["split"]] += row["count_all"]
     return sizes
-
-
-def _choose_domain(domains: set[str], asked: str | None) -> str:
-    if asked is None and len(domains) == 1:
-        return next(iter(domains))
-    if asked is None or asked not in domains:
-        raise InputError(f"name one of the upload's domains: {listed(sorted(domains))}", field="texts.domain")
-    return asked

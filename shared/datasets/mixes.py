@@ -1,7 +1,7 @@
 """A detector's training texts, from one generator or a mix of several."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -25,19 +25,30 @@ def training_set(
     pooled: bool,
     seed: int,
 ) -> TrainingSet:
-    """Each document with one machine text, dealt by share; or if `pooled`, once with each."""
     humans = _texts_by_id(documents, split)
-    texts = {name: _texts_by_id(machine[name], split) for name in sorted(shares) if shares[name] > 0}
-    options = {source: [name for name in texts if source in texts[name]] for source in humans}
-    if not pooled:
-        options = _deal(options, {name: shares[name] for name in texts}, seed)
-    pairs = [(source, name) for source in humans for name in options.get(source, ())]
+    texts = {name: _texts_by_id(machine[name], split) for name in shares if shares[name] > 0}
+    pairs = training_pairs(humans, texts, shares, pooled, seed)
     counts = dict.fromkeys(sorted(shares), 0)
     for _, name in pairs:
         counts[name] += 1
     return TrainingSet(
         [humans[source] for source, _ in pairs], [texts[name][source] for source, name in pairs], counts
     )
+
+
+def training_pairs(
+    documents: Collection[str],
+    continued: Mapping[str, Container[str]],
+    shares: Mapping[str, float],
+    pooled: bool,
+    seed: int,
+) -> list[tuple[str, str]]:
+    """Each document with one generator that continued it, dealt by share; or if `pooled`, once with each."""
+    names = sorted(continued)
+    options = {source: [name for name in names if source in continued[name]] for source in documents}
+    if not pooled:
+        options = _deal(options, {name: shares[name] for name in names}, seed)
+    return [(source, name) for source in documents for name in options.get(source, ())]
 
 
 def _texts_by_id(table: pa.Table, split: str) -> dict[str, str]:

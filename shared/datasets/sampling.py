@@ -41,7 +41,7 @@ class Sample:
         )
 
 
-def digest(*parts: object) -> bytes:
+def shuffle_key(*parts: object) -> bytes:
     """Sorting by it, with a seed among the parts, is a seeded shuffle."""
     return hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=12).digest()
 
@@ -79,7 +79,7 @@ class Sampler:
                 sample.examined += 1
                 if (text := self.rule.finish(row.raw)) is None:
                     sample.left_out["too_short"] += 1
-                elif (rank := digest(self.seed, opening_key(text))) in seen:
+                elif (rank := shuffle_key(self.seed, opening_key(text))) in seen:
                     sample.left_out["repeated_opening"] += 1
                 else:
                     seen.add(rank)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from accgap.shared.importing.entries import Entry, short_digest
-from accgap.shared.spec.base import HUMAN
+from accgap.shared.spec.base import DEV_NAMES, HUMAN
 
 REPEATED = "repeated human text"
 REPEATED_ACROSS_SPLITS = "human text also in another split"
@@ -19,7 +19,7 @@ SHORTEST_OPENING = 20
 MAX_CANDIDATES = 50
 
 # A text in two splits stays in the one where it is tested, so that test sets remain whole.
-_SPLIT_RANK = {"": 0, "val": 2, "valid": 2, "validation": 2, "dev": 2, "test": 3}
+_SPLIT_RANK = {"": 0, **dict.fromkeys(DEV_NAMES, 2), "test": 3}
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;

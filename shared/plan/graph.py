@@ -1,24 +1,30 @@
 """`plan`: the pure function from a resolved spec to its jobs."""
 
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Literal
 
 from accgap.shared.datasets.split_names import has_dev_split
-from accgap.shared.errors import InputError, TooLargeError, at_field
+from accgap.shared.errors import TooLargeError, at_field
+from accgap.shared.plan.baselines import model_names, score_column, scoring_params
 from accgap.shared.plan.generation import corpus_params, finetune_params, shard_params
 from accgap.shared.plan.jobs import PlannedJob, job_key
-from accgap.shared.plan.layout import DetectorLayout, DomainLayout
-from accgap.shared.plan.mixes import PlannedMix, check_generator_names, expand_mixes
+from accgap.shared.plan.layout import BaselineLayout, DetectorLayout, DomainLayout, TransferLayout, label_of
+from accgap.shared.plan.mixes import PlannedMix, expand_mixes
+from accgap.shared.plan.names import check_names
 from accgap.shared.plan.params import (
     AverageParams,
     CollectParams,
     EvaluateParams,
+    OverlapParams,
     Params,
     PinnedModel,
+    Source,
     TrainParams,
 )
 from accgap.shared.plan.resolved import Resolved
 from accgap.shared.spec.base import Split
+from accgap.shared.spec.baselines import Baseline
 from accgap.shared.spec.detectors import TrainingSettings
 from accgap.shared.spec.experiment import Spec
 
@@ -42,8 +48,8 @@ class Plan:
 
 def plan(resolved: Resolved) -> Plan:
     spec = resolved.spec
-    _check_names(spec)
     mixes = expand_mixes(spec)
+    check_names(resolved, mixes)
     result = Plan()
     for name, domain in resolved.domains.items():
         documents = corpus_params(resolved, name)
@@ -56,22 +62,14 @@ def plan(resolved: Resolved) -> Plan:
             needs_dev = spec.recommend is not None and has_dev_split(documents, domain.summary)
         if needs_dev:
             planner.plan_dev_scores()
+        _plan_baselines(result, spec, name)
+    for trained, tested in permutations(resolved.domains, 2) if spec.transfer else ():
+        _plan_transfer(result, resolved, trained, tested)
     return result
 
 
-def _check_names(spec: Spec) -> None:
-    for pair in spec.pairs:
-        check_generator_names(spec, pair, "pairs")
-        if pair[0] == pair[1]:
-            raise InputError(f"`{pair[0]}` is paired with itself; name two generators", field="pairs")
-    if spec.recommend and spec.recommend.cost is not None:
-        check_generator_names(spec, spec.recommend.cost, "recommend.cost")
-    if taken := spec.generators.keys() & spec.ensembles:
-        raise InputError(f"`{min(taken)}` is also an ensemble's name; rename it", field="generators")
-
-
 def _plan_texts(result: Plan, resolved: Resolved, domain: str, name: str, corpus: str) -> str:
-    label = f"{domain} / {name}"
+    label = label_of(domain, name)
     imported = resolved.spec.generators[name].imported
     shards: tuple[str, ...] = ()
     if imported is None:
@@ -82,6 +80,42 @@ def _plan_texts(result: Plan, resolved: Resolved, domain: str, name: str, corpus
             for shard in shard_params(resolved, domain, name, corpus, finetuned)
         )
     return result.add(label, CollectParams(corpus=corpus, shards=shards, imported=imported))
+
+
+def _plan_baselines(result: Plan, spec: Spec, domain: str) -> None:
+    layout = result.domains[domain]
+
+    def add(baseline: Baseline, tested: str, split: Split) -> str:
+        params = scoring_params(
+            baseline, spec.baselines.values(), layout.corpus, layout.all_texts[tested], split
+        )
+        return result.add(_scoring_label(label_of(domain, model_names(params)), tested, split), params)
+
+    for name, baseline in spec.baselines.items():
+        layout.baselines[name] = BaselineLayout(
+            column=score_column(baseline),
+            train={tested: add(baseline, tested, "train") for tested in layout.all_texts},
+            test={tested: add(baseline, tested, "test") for tested in layout.all_texts},
+        )
+
+
+def _plan_transfer(result: Plan, resolved: Resolved, trained: str, tested: str) -> None:
+    source, target = result.domains[trained], result.domains[tested]
+    same_source = _origin(resolved.domains[trained].source) == _origin(resolved.domains[tested].source)
+    overlap = OverlapParams(trained=source.corpus, tested=target.corpus, same_source=same_source)
+    planner = _DetectorPlanner(result, resolved.spec, trained)
+    target.transfer[trained] = TransferLayout(
+        overlap=result.add(f"{trained} and {tested}", overlap),
+        scores={name: planner.evaluate(name, source.detectors[name].made_by, tested) for name in source.texts},
+    )
+
+
+def _origin(source: Source) -> tuple[object, ...]:
+    return source.dataset, source.hub, source.domain
+
+
+def _scoring_label(scorer: str, tested: str, split: Split) -> str:
+    return f"{scorer} on {tested}" + ("" if split == "test" else f" ({split})")
 
 
 class _DetectorPlanner:
@@ -105,7 +139,7 @@ class _DetectorPlanner:
     def plan_dev_scores(self) -> None:
         for name in self._layout.texts:
             detector = self._layout.detectors[name]
-            detector.dev_scores = self._evaluate(name, detector.made_by, "dev")
+            detector.dev_scores = self.evaluate(name, detector.made_by, self._domain, "dev")
 
     def _train(self, name: str, shares: dict[str, float], epochs: int, *, pooled: bool = False) -> list[str]:
         detector = self._spec.detector
@@ -140,21 +174,27 @@ class _DetectorPlanner:
         made_by: list[str],
     ) -> None:
         self._layout.detectors[name] = DetectorLayout(
-            kind=kind, generators=generators, made_by=made_by, scores=self._evaluate(name, made_by, "test")
+            kind=kind, generators=generators, made_by=made_by, scores=self.evaluate(name, made_by, self._domain)
         )
 
-    def _evaluate(self, name: str, made_by: list[str], split: Split) -> dict[str, list[str]]:
+    def evaluate(
+        self, name: str, made_by: list[str], domain: str, split: Split = "test"
+    ) -> dict[str, list[str]]:
         settings = self._spec.detector
         return {
             tested: [
                 self._plan.add(
-                    f"{self._label(name, seed)} on {tested}" + ("" if split == "test" else f" ({split})"),
+                    _scoring_label(
+                        self._label(name, seed),
+                        tested if domain == self._domain else label_of(domain, tested),
+                        split,
+                    ),
                     EvaluateParams(detector=detector, texts=texts, split=split, dtype=settings.dtype),
                 )
                 for seed, detector in zip(settings.seeds, made_by, strict=True)
             ]
-            for tested, texts in self._layout.all_texts.items()
+            for tested, texts in self._plan.domains[domain].all_texts.items()
         }
 
     def _label(self, name: str, seed: int) -> str:
-        return f"{self._domain} / {name}" + (f" (seed {seed})" if len(self._spec.detector.seeds) > 1 else "")
+        return label_of(self._domain, name) + (f" (seed {seed})" if len(self._spec.detector.seeds) > 1 else "")

@@ -15,6 +15,7 @@ from accgap.shared.plan.params import (
     FinetuneParams,
     GenerateParams,
     LocalModel,
+    OverlapParams,
     Params,
     RemoteModel,
     TrainParams,
@@ -62,6 +63,8 @@ def input_keys(params: Params) -> set[str]:
             return {params.detector, params.texts}
         case ZeroShotParams() | ClassifyParams():
             return {params.corpus, params.texts}
+        case OverlapParams():
+            return {params.trained, params.tested}
         case DetectParams():
             return {params.detector, params.corpus, *params.trained_on}
         case _:
@@ -70,7 +73,7 @@ def input_keys(params: Params) -> set[str]:
 
 def needed_skill(params: Params) -> str:
     match params:
-        case CorpusParams() | CollectParams():
+        case CorpusParams() | CollectParams() | OverlapParams():
             return LIGHT
         case GenerateParams(writer=RemoteModel(provider=provider)):
             return PROVIDER + provider

@@ -179,6 +179,18 @@ class ClassifyParams(BaselineParams):
     machine_label: int
 
 
+class OverlapParams(Strict):
+    """Find one domain's test texts that another domain trains on."""
+
+    version: ClassVar[int] = 1
+    kind: Literal["overlap"] = "overlap"
+    trained: str
+    tested: str
+    """Both are corpus jobs."""
+    same_source: bool
+    """Whether equal ids and groups in the two mean the same documents."""
+
+
 class DetectParams(Strict):
     """Score new texts with one detector: a few short ones given here, or a run of an upload's rows."""
 
@@ -206,6 +218,7 @@ Params = Annotated[
     | EvaluateParams
     | ZeroShotParams
     | ClassifyParams
+    | OverlapParams
     | DetectParams,
     Field(discriminator="kind"),
 ]

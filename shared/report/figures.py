@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from accgap.shared.analysis.results import Change, DomainResults, Results
+from accgap.shared.analysis.results import AccGap, Change, DomainResults, Results
 from accgap.shared.errors import NotFoundError
 from accgap.shared.report.canvas import FigureFormat, Panel, render
 from accgap.shared.report.dumbbells import Dumbbells
@@ -15,25 +15,41 @@ from accgap.shared.report.marks import (
     failed_note,
     label,
     recipe_marks,
+    row_title,
     short_labels,
     shorten,
 )
-from accgap.shared.report.selection import choose, choose_domains
+from accgap.shared.report.selection import check_baseline, choose, choose_domains, choose_transfer
 
 _MOST_MIX_PANELS = 6  # more mixes than this share one heat map
+_OF_A_BASELINE = ("good-generalization", "poor-generalization", "heatmap")
 
 
-def render_figure(results: Results, name: str, format: FigureFormat, domain: str | None) -> bytes:
+def render_figure(
+    results: Results, name: str, format: FigureFormat, domain: str | None, baseline: str | None = None
+) -> bytes:
     """With no domain named, the panels of all of them stand side by side."""
-    build = choose(FIGURES, name, "figure")
-    panels = [panel for key, found in choose_domains(results, domain).items() for panel in build(key, found)]
+    needs = choose(_NEEDS, name, "figure")
+    check_baseline(baseline, name, _OF_A_BASELINE)
+    if name == "transfer":
+        panels = transfer_heatmap(choose_transfer(results, domain))
+    else:
+        panels = [
+            panel
+            for key, found in choose_domains(results, domain, baseline).items()
+            for panel in FIGURES[name](key if baseline is None else f"{key}, {baseline}", found)
+        ]
     if not panels:
-        raise NotFoundError(f"this experiment has no data for the figure {name!r}; it needs {_NEEDS[name]}")
+        raise NotFoundError(f"this experiment has no data for the figure {name!r}; it needs {needs}")
     return render(tuple(panels), format)
 
 
-def _heatmap(title: str, domain: DomainResults) -> list[Panel]:
-    found, failed = domain.acc_gap, set(domain.acc_gap.learned_nothing)
+def transfer_heatmap(found: AccGap) -> list[Panel]:
+    return _heatmap("Across domains", found)
+
+
+def _heatmap(title: str, found: AccGap) -> list[Panel]:
+    failed = set(found.learned_nothing)
     if all(gap is None for row in found.gap for gap in row):
         return []
     marks, notes = recipe_marks(found.recipes)
@@ -42,15 +58,15 @@ def _heatmap(title: str, domain: DomainResults) -> list[Panel]:
     heatmap = Heatmap(
         title=f"{shorten(title)}: Acc-Gap, bootstrap mean",
         notes=tuple(notes),
-        rows=short_labels(found.generators, failed),
-        columns=short_labels(found.generators, failed),
+        rows=short_labels(found.names, failed),
+        columns=short_labels(found.names, failed),
         values=tuple(
             tuple(gap if mean is None else mean for gap, mean in zip(*rows, strict=True))
             for rows in zip(found.gap, found.gap_mean, strict=True)
         ),
         marks=tuple(map(tuple, marks)),
-        hatched=tuple(index for index, name in enumerate(found.generators) if name in failed),
-        row_title="Trained on",
+        hatched=tuple(index for index, name in enumerate(found.names) if name in failed),
+        row_title=row_title(found),
         colour_title="Acc-Gap (%)",
         colours="RdBu_r",
     )
@@ -107,11 +123,12 @@ FIGURES: dict[str, Callable[[str, DomainResults], list[Panel]]] = {
     "good-generalization": lambda title, domain: good_graph(title, domain, domain.graph),
     "poor-generalization": lambda title, domain: poor_graph(title, domain, domain.graph),
     "pruning": _pruning,
-    "heatmap": _heatmap,
+    "heatmap": lambda title, domain: _heatmap(title, domain.acc_gap),
 }
 _NEEDS = {
     "good-generalization": "a finished gap between two generators",
     "poor-generalization": "a finished gap between two generators",
     "pruning": "scores from a mix of all the generators and from another mix",
     "heatmap": "a finished cell",
+    "transfer": "a finished cell",
 }

@@ -1,16 +1,34 @@
 """The paper's questions, answered in sentences from a domain's numbers."""
 
 from collections.abc import Iterator
+from itertools import product
 from statistics import fmean
 
-from accgap.shared.analysis.results import TEST_LABELS, DomainResults, Estimate
+from accgap.shared.analysis.results import TEST_LABELS, DomainResults, Estimate, Transfer
 from accgap.shared.report.formats import percent, show
-from accgap.shared.report.marks import failed_detectors, label
+from accgap.shared.report.marks import combined_kinds, failed_detectors, label
 
 
 def findings(domain: DomainResults) -> list[str]:
     sections = (_progress, _own_accuracy, _gaps, _edges, _pairs, _combined)
     return [sentence for section in sections for sentence in section(domain)]
+
+
+def transfer_findings(found: Transfer) -> Iterator[str]:
+    changes = {
+        (False, True): "another generator in the same domain",
+        (True, False): "the same generator in another domain",
+        (True, True): "another generator in another domain",
+    }
+    gaps: dict[tuple[bool, bool], list[float]] = {change: [] for change in changes}
+    learned = [row for row, name in enumerate(found.labels) if name not in found.learned_nothing]
+    for m, n in product(learned, repeat=2):
+        if m != n and (gap := found.gap[m][n]) is not None:
+            gaps[found.domains[m] != found.domains[n], found.generators[m] != found.generators[n]].append(gap)
+    scope = " between detectors that learned" if found.learned_nothing else ""
+    for change, target in changes.items():
+        if gaps[change]:
+            yield f"To {target}, the mean Acc-Gap{scope} is {percent(fmean(gaps[change]))} points."
 
 
 def _progress(domain: DomainResults) -> Iterator[str]:
@@ -82,7 +100,7 @@ def _combined(domain: DomainResults) -> Iterator[str]:
     ranks = {best: "highest", weakest: "lowest"} if best != weakest else {best: ""}
     for name, rank in ranks.items():
         found = domain.detectors[name]
-        among = f", the {rank} worst case among the ensembles and mixes" if rank else ""
+        among = f", the {rank} worst case among the {combined_kinds(domain)}" if rank else ""
         yield (
             f"The {found.kind} “{label(name, failed_detectors(domain))}” averages {show(found.average)}% "
             f"and scores {show(found.worst)}% on {found.worst_generator}{among}."

@@ -26,8 +26,15 @@ class PValue:
     value: float | None
 
 
+@dataclass(frozen=True)
+class Score:
+    """A number on a baseline's own scale, which is no fraction."""
+
+    value: float
+
+
 # A float is a fraction: CSV holds it exactly, and the formats for reading show it in percent.
-Cell = str | int | float | Estimate | Marked | PValue | None
+Cell = str | int | float | Estimate | Marked | PValue | Score | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,8 @@ def show(cell: Cell) -> str:
             return percent(value) + mark
         case PValue(float(value)):
             return f"{value:.3f}" if value >= 0.001 else "<0.001"
+        case Score(value):
+            return f"{value:z.4g}"
         case Estimate(low=float(low), high=float(high)):
             return f"{percent(cell.value)} [{percent(low)}, {percent(high)}]"
         case Estimate():
@@ -83,7 +92,10 @@ def to_csv(table: Table) -> str:
 def _csv_parts(cell: Cell, has_interval: bool) -> list[Cell]:
     if isinstance(cell, Estimate):
         return [cell.value, cell.low, cell.high]
-    return [cell.value if isinstance(cell, Marked | PValue) else cell, *([None, None] if has_interval else [])]
+    return [
+        cell.value if isinstance(cell, Marked | PValue | Score) else cell,
+        *([None, None] if has_interval else []),
+    ]
 
 
 def _defuse(cell: Cell) -> Cell:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Container, Iterable
 
-from accgap.shared.analysis.results import DomainResults, Recipes
+from accgap.shared.analysis.results import AccGap, DomainResults, Recipes
 
 FAILED = "†"
 _LONGEST_NAME = 36
@@ -22,6 +22,19 @@ def shorten(name: str) -> str:
 
 def short_labels(names: Iterable[str], failed: Container[str] = ()) -> tuple[str, ...]:
     return tuple(shorten(label(name, failed)) for name in names)
+
+
+def row_title(acc_gap: AccGap) -> str:
+    return "Trained on" if acc_gap.baseline is None else "Fitted on"
+
+
+def combined_kinds(domain: DomainResults) -> str:
+    """What the paper's Table 2 holds here."""
+    if not domain.baselines:
+        return "ensembles and mixes"
+    return (
+        "baselines" if domain.detectors.keys() == domain.baselines.keys() else "ensembles, mixes and baselines"
+    )
 
 
 def failed_detectors(domain: DomainResults) -> set[str]:

@@ -2,23 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import permutations, product
+from itertools import product
 from typing import Literal
 
 from accgap.shared.analysis.facts import Cue
-from accgap.shared.analysis.results import (
-    TEST_LABELS,
-    AccGap,
-    DetectorResults,
-    DomainResults,
-    Estimate,
-    Results,
-)
+from accgap.shared.analysis.results import AccGap, DetectorResults, DomainResults, Results
 from accgap.shared.errors import InputError, NotFoundError
-from accgap.shared.report.formats import WRITERS, Cell, Marked, PValue, Table, TableFormat, to_csv
-from accgap.shared.report.marks import failed_detectors, failed_note, label, recipe_marks
-from accgap.shared.report.selection import choose, choose_domains
+from accgap.shared.report.formats import WRITERS, Cell, Score, Table, TableFormat, to_csv
+from accgap.shared.report.marks import combined_kinds, failed_detectors, failed_note, label
+from accgap.shared.report.matrix_tables import coverage, matrix_table, significance_table
+from accgap.shared.report.selection import check_baseline, choose, choose_domains, choose_transfer
 
+_OF_A_BASELINE = ("acc-gap", "accuracy", "significance")
 _METRIC_TITLES = {
     "accuracy": "Accuracy",
     "accuracy_sd": "Seed SD",
@@ -32,13 +27,18 @@ _METRIC_TITLES = {
 
 
 def matrix_csv(acc_gap: AccGap, value: Literal["gap", "accuracy"]) -> str:
-    return to_csv(_matrix(acc_gap, value))
+    return to_csv(matrix_table(acc_gap, value))
 
 
-def render_table(results: Results, name: str, format: TableFormat, domain: str | None) -> str:
+def render_table(
+    results: Results, name: str, format: TableFormat, domain: str | None, baseline: str | None = None
+) -> str:
     """With no domain named, the tables of all of them are stacked."""
-    build = choose(TABLES, name, "table")
-    tables = {key: build(found) for key, found in choose_domains(results, domain).items()}
+    choose({**TABLES, **TRANSFER_TABLES}, name, "table")
+    check_baseline(baseline, name, _OF_A_BASELINE)
+    if name in TRANSFER_TABLES:
+        return WRITERS[format](TRANSFER_TABLES[name](choose_transfer(results, domain)))
+    tables = {key: TABLES[name](found) for key, found in choose_domains(results, domain, baseline).items()}
     filled = {key: table for key, table in tables.items() if table.rows}
     if not filled:
         raise NotFoundError(f"this experiment has no data for the table {name!r}")
@@ -58,26 +58,6 @@ def _stack(tables: dict[str, Table]) -> Table:
     )
 
 
-def _matrix(acc_gap: AccGap, value: Literal["gap", "accuracy"]) -> Table:
-    names = [label(name, acc_gap.learned_nothing) for name in acc_gap.generators]
-    marks, notes = recipe_marks(acc_gap.recipes)
-    rows: list[list[Cell]] = [
-        [name, *map(Marked, cells, row_marks)]
-        for name, cells, row_marks in zip(names, getattr(acc_gap, value), marks, strict=True)
-    ]
-    title = "Acc-Gap" if value == "gap" else "Accuracy"
-    return Table(
-        f"{title} (%) of the detector trained on each row's generator, tested on each column's.",
-        ["Trained on", *names],
-        rows,
-        failed_note(acc_gap.learned_nothing) + notes,
-    )
-
-
-def _coverage(domain: DomainResults) -> list[str]:
-    return [f"Intervals cover {domain.acc_gap.intervals_cover}."]
-
-
 def _pairs(domain: DomainResults) -> Table:
     rows: list[list[Cell]] = [
         [
@@ -91,7 +71,8 @@ def _pairs(domain: DomainResults) -> Table:
         "A positive difference favours training on the medium one.",
         ["Medium", "Large", "Medium to large", "Large to medium", "Difference", "Recipes"],
         rows,
-        _coverage(domain) + failed_note([name for pair in domain.pairs for name in pair.learned_nothing]),
+        coverage(domain.acc_gap)
+        + failed_note([name for pair in domain.pairs for name in pair.learned_nothing]),
         frozenset({2, 3, 4}),
     )
 
@@ -109,13 +90,35 @@ def _detectors(domain: DomainResults) -> Table:
             header.append(f"{name} change")
             columns.append([found.change.average, found.change.worst, *found.change.accuracy.values(), None])
     change_note = f"A change is from the full mix ({domain.full_mix}), with its 95% interval."
-    notes = [change_note, *_coverage(domain)] if intervals else []
+    notes = [change_note, *coverage(domain.acc_gap)] if intervals else []
     return Table(
-        "Accuracy (%) of the ensembles and mixes.",
+        f"Accuracy (%) of the {combined_kinds(domain)}.",
         header,
         list(zip(*columns, strict=True)) if domain.detectors else [],
         notes + failed_note(failed & set(domain.detectors)),
         frozenset(intervals),
+    )
+
+
+def _baselines(domain: DomainResults) -> Table:
+    generators, failed = domain.acc_gap.generators, failed_detectors(domain)
+    rows: list[list[Cell]] = [
+        [
+            *(label(name, failed), found.method),
+            *((Score(fit.threshold), fit.direction, fit.pairs) if (fit := found.fit) else (None,) * 3),
+            sum(found.unscored.values()),
+            *domain.detectors[name].auroc.values(),
+        ]
+        for name, found in domain.baselines.items()
+    ]
+    return Table(
+        "Each baseline's threshold from the full mix's training set, and its AUROC (%) on each generator.",
+        ["Baseline", "Method", "Threshold", "Direction", "Pairs fitted on", "Test pairs unscored", *generators],
+        rows,
+        [
+            "A baseline says machine where its score times the direction is above the threshold.",
+            *failed_note(failed & set(domain.baselines)),
+        ],
     )
 
 
@@ -124,36 +127,6 @@ def _texts_per_generator(detector: DetectorResults) -> Cell:
         return None
     fewest, most = min(detector.texts.values()), max(detector.texts.values())
     return fewest if fewest == most else f"{fewest} to {most}"
-
-
-def _significance(domain: DomainResults) -> Table:
-    found = domain.acc_gap
-    names = [label(name, found.learned_nothing) for name in found.generators]
-    rows: list[list[Cell]] = [
-        [
-            *(names[m], names[n], _gap_estimate(found, m, n), found.gap_mean[m][n]),
-            *(
-                PValue(found.p_below[m][n]),
-                PValue(found.p_above[m][n]),
-                found.verdict[m][n],
-                found.recipes[m][n],
-            ),
-        ]
-        for m, n in permutations(range(len(names)), 2)
-    ]
-    return Table(
-        f"Each Acc-Gap (%) with its 95% interval, tested against {100 * found.threshold:g}% "
-        f"by the {TEST_LABELS[found.test]}.",
-        ["Trained on", "Tested on", "Gap", "Bootstrap mean", "p below", "p above", "Verdict", "Recipes"],
-        rows,
-        _coverage(domain) + failed_note(found.learned_nothing),
-        frozenset({2}),
-    )
-
-
-def _gap_estimate(found: AccGap, m: int, n: int) -> Estimate | None:
-    gap = found.gap[m][n]
-    return None if gap is None else Estimate(value=gap, low=found.gap_low[m][n], high=found.gap_high[m][n])
 
 
 def _metrics(domain: DomainResults) -> Table:
@@ -197,11 +170,17 @@ def _cues(cues: list[Cue]) -> str:
 
 
 TABLES: dict[str, Callable[[DomainResults], Table]] = {
-    "acc-gap": lambda domain: _matrix(domain.acc_gap, "gap"),
-    "accuracy": lambda domain: _matrix(domain.acc_gap, "accuracy"),
+    "acc-gap": lambda domain: matrix_table(domain.acc_gap, "gap"),
+    "accuracy": lambda domain: matrix_table(domain.acc_gap, "accuracy"),
     "pairs": _pairs,
     "detectors": _detectors,
-    "significance": _significance,
+    "baselines": _baselines,
+    "significance": lambda domain: significance_table(domain.acc_gap),
     "metrics": _metrics,
     "audit": _audit,
+}
+TRANSFER_TABLES: dict[str, Callable[[AccGap], Table]] = {
+    "transfer": lambda found: matrix_table(found, "gap"),
+    "transfer-accuracy": lambda found: matrix_table(found, "accuracy"),
+    "transfer-significance": significance_table,
 }

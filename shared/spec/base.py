@@ -3,11 +3,20 @@
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    StringConstraints,
+    model_validator,
+)
+from pydantic_core import CoreSchema, PydanticCustomError
 
 MAX_SAMPLES = 200_000
 HUMAN = "human"
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 
 
 class Strict(BaseModel):
@@ -28,6 +37,17 @@ class Strict(BaseModel):
                 )
                 raise PydanticCustomError("unknown_key", f"unknown key; {fix}", {"key": str(key)[:100]})
         return value
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
+        return _with_standard_bounds(handler(core))
+
+
+def _with_standard_bounds(schema: Any) -> Any:
+    """After a validator, pydantic writes a bound under its own name, which no JSON Schema tool knows."""
+    if isinstance(schema, dict):
+        return {_BOUNDS.get(key, key): _with_standard_bounds(value) for key, value in schema.items()}
+    return list(map(_with_standard_bounds, schema)) if isinstance(schema, list) else schema
 
 
 def _refuse_bool(value: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import ConfigDict, Field, model_validator
 
 from accgap.shared.spec.base import HUMAN, Name, Number, Seed, Strict
+from accgap.shared.spec.baselines import Baseline
 from accgap.shared.spec.detectors import Detector, Ensemble, Mix
 from accgap.shared.spec.domains import Domain, TextSettings
 from accgap.shared.spec.generators import Generator, SamplingSettings
@@ -12,6 +13,7 @@ from accgap.shared.spec.generators import Generator, SamplingSettings
 MAX_DOMAINS = 20
 MAX_GENERATORS = 100
 MAX_MIXES = 100
+MAX_BASELINES = 30
 
 EXAMPLES: list[Any] = [
     {
@@ -43,8 +45,12 @@ class Recommend(Strict):
 
     threshold: Annotated[Number, Field(ge=0, le=1)] = 0.02
     """The largest gap at which one generator covers another, as a fraction."""
-    cost: dict[Name, Annotated[Number, Field(ge=0)]] | None = Field(default=None, max_length=MAX_GENERATORS)
+    cost: dict[Name, Annotated[Number, Field(ge=0, le=1e100)]] | None = Field(
+        default=None, max_length=MAX_GENERATORS
+    )
     """Each generator's cost, in any one unit. Measured unless set."""
+    usd_per_gpu_hour: Annotated[Number, Field(gt=0, le=1_000_000)] | None = None
+    """Turns local generators' measured seconds into dollars, to compare them with providers'."""
 
 
 class Spec(Strict):
@@ -63,6 +69,10 @@ class Spec(Strict):
     """Each a medium and a large generator, compared in both directions."""
     ensembles: tuple[Ensemble, ...] = Field(default=(), max_length=3)
     mixes: dict[Name, Mix] = Field(default_factory=dict, max_length=MAX_MIXES)
+    baselines: dict[Name, Baseline] = Field(default_factory=dict, max_length=MAX_BASELINES)
+    """Detectors that are not trained here. Only their thresholds are fitted."""
+    transfer: bool = False
+    """Also test each generator's detector on the other domains."""
     recommend: Recommend | None = None
     """Also scores the dev split, so that the choice of what to train on is not made on test."""
     budget: Budget | None = None
