@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from accgap.api.study import Study
-from accgap.shared.analysis.thresholds import BaselineScores, Rows, Scores
+from accgap.shared.analysis.baseline_fit import BaselineScores, Rows, Scores
 from accgap.shared.artifacts.outputs import SCORES_FILE
 from accgap.shared.datasets.mixes import training_pairs
 from accgap.shared.plan.layout import DomainLayout

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from accgap.api.baseline_scores import baseline_scores
 from accgap.api.overlaps import unseen_texts
 from accgap.api.study import Study
-from accgap.shared.analysis.thresholds import BaselineScores, fit_on_full_mix
+from accgap.shared.analysis.baseline_fit import BaselineScores, fit_on_full_mix
 
 Format = Literal["parquet", "jsonl"]
 

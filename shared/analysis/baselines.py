@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from accgap.shared.analysis.baseline_fit import BaselineScores, fit_on_full_mix, fit_on_generator, margins
 from accgap.shared.analysis.evaluation import Evaluation
 from accgap.shared.analysis.graph import graph
 from accgap.shared.analysis.matrix import matrix
 from accgap.shared.analysis.results import AnalysisOptions, BaselineResults, Fit
 from accgap.shared.analysis.scores import DetectorScores, DomainScores, keep_pairs
-from accgap.shared.analysis.thresholds import BaselineScores, fit_on_full_mix, fit_on_generator, margins
 from accgap.shared.spec.base import HUMAN
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from accgap.shared.analysis import caveats
+from accgap.shared.analysis.baseline_fit import BaselineScores
 from accgap.shared.analysis.baselines import FittedBaseline
 from accgap.shared.analysis.ensembles import with_ensembles
 from accgap.shared.analysis.evaluation import Evaluation
@@ -12,7 +13,6 @@ from accgap.shared.analysis.matrix import compare_pair, matrix
 from accgap.shared.analysis.mixes import find_full_mix, summarise
 from accgap.shared.analysis.results import AnalysisOptions, DomainResults
 from accgap.shared.analysis.scores import DomainScores
-from accgap.shared.analysis.thresholds import BaselineScores
 
 
 def analyse(
