@@ -5,9 +5,9 @@ from typing import Annotated, TypeVar
 
 from fastapi import Query
 
-from accgap.shared.views import ExperimentSummary, JobView, Page
+from accgap.shared.views import DatasetView, ExperimentSummary, JobView, Page
 
-Item = TypeVar("Item", ExperimentSummary, JobView)
+Item = TypeVar("Item", DatasetView, ExperimentSummary, JobView)
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 

@@ -1,11 +1,9 @@
 """From a request's spec to a checked plan, and what that plan would cost."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from accgap.api.resolving import resolve
 from accgap.api.service import Service
@@ -14,6 +12,7 @@ from accgap.db import stored
 from accgap.db.forecast import Backlog, Forecast
 from accgap.db.status import KINDS
 from accgap.shared.artifacts.outputs import DATASET_FILE
+from accgap.shared.artifacts.scratch import scratch_folder
 from accgap.shared.artifacts.store import Artifact
 from accgap.shared.datasets.corpus import check
 from accgap.shared.datasets.imported_rows import check_generator_splits
@@ -100,8 +99,8 @@ def _check_corpus(service: Service, params: CorpusParams) -> None:
         artifact = Artifact.model_validate(stored.dataset(session, params.source.dataset).artifact)
     if not service.store.has(artifact):
         raise InputError("the upload's stored file is missing; upload it again")
-    with tempfile.TemporaryDirectory(dir=service.settings.folder("scratch")) as scratch:
-        check(params, service.store.fetch(artifact, Path(scratch), verify=False) / DATASET_FILE)
+    with scratch_folder(service.settings.folder("scratch")) as scratch:
+        check(params, service.store.fetch(artifact, scratch, verify=False) / DATASET_FILE)
 
 
 def _check_generators(resolved: Resolved, name: str, params: CorpusParams) -> None:

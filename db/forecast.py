@@ -14,7 +14,7 @@ from accgap.db.fair_share import standings
 from accgap.db.models import Experiment, ExperimentJob, Job
 from accgap.db.throughput import Rates
 from accgap.shared.plan.jobs import lane_of
-from accgap.shared.views import Lane
+from accgap.shared.views import ExperimentKind, Lane
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Backlog:
     name: str
     owner: str
     priority: int
+    kind: ExperimentKind = "study"
     seconds: defaultdict[tuple[Lane, str], float] = field(default_factory=lambda: defaultdict(float))
     jobs: Counter[tuple[Lane, str]] = field(default_factory=Counter)
     is_timed: bool = True
@@ -101,7 +102,7 @@ def _backlogs(session: Session, rates: Rates) -> dict[str, Backlog]:
         .where(Job.status.in_(["queued", "running"]))
     )
     rows = session.execute(open_jobs.group_by(*stage)).all()
-    live = select(Experiment.id, Experiment.name, Experiment.owner, Experiment.priority).where(
+    live = select(Experiment.id, Experiment.name, Experiment.owner, Experiment.priority, Experiment.kind).where(
         Experiment.id.in_({row[0] for row in rows}), Experiment.cancelled_at.is_(None)
     )
     backlogs = {row.id: Backlog(*row) for row in session.execute(live)}

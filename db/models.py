@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from sqlalchemy import (
     JSON,
@@ -18,9 +18,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from accgap.shared.views import JobStatus, Role
-
-ExperimentKind = Literal["study", "detection"]
+from accgap.shared.views import ExperimentKind, JobStatus, Role
 
 
 class UtcDateTime(TypeDecorator[datetime]):
@@ -128,7 +126,7 @@ class Experiment(Base):
 class Job(Base):
     __tablename__ = "jobs"
     # A deleted job's id must not come back, or a worker that still runs it would pass the fence.
-    __table_args__ = (Index(None, "status", "is_ready"), {"sqlite_autoincrement": True})
+    __table_args__ = (Index(None, "status", "is_ready", "skill"), {"sqlite_autoincrement": True})
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(unique=True)

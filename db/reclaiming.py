@@ -21,6 +21,7 @@ from accgap.shared.errors import ConflictError
 DETECTIONS_KEPT = timedelta(days=7)
 UPLOAD_SECONDS = 24 * 3600
 EXPERIMENTS_NAMED = 20
+SENT_LAYOUT = "detect"  # of a data set that only holds texts sent to a detector
 
 
 def upload_path(dataset_id: str) -> str:
@@ -39,7 +40,7 @@ def delete_experiment(transaction: Transaction, experiment: Experiment) -> list[
 
 def delete_dataset(transaction: Transaction, dataset: Dataset) -> list[str]:
     """Finished experiments need it too, or what they lose could not be made again."""
-    readers = select(Job.id).where(Job.params["source", "dataset"].as_string() == dataset.id)
+    readers = select(Job.id).where(_dataset_read() == dataset.id)
     needing = select(ExperimentJob.experiment_id).where(ExperimentJob.job_id.in_(readers))
     if found := transaction.scalars(select(Experiment).where(Experiment.id.in_(needing))).all():
         named = ", ".join(f"{each.id} ({each.name})" for each in found[:EXPERIMENTS_NAMED])
@@ -59,6 +60,7 @@ def forget_garbage(transaction: Transaction) -> int:
     count = count_garbage(transaction)
     _forget_experiments(transaction, Experiment.id.in_(_expired(transaction.now)))
     _forget_unlinked_jobs(transaction)
+    transaction.execute(delete(Dataset).where(_is_spent(transaction.now)))
     return count
 
 
@@ -66,14 +68,17 @@ def strays(session: Session, paths: Iterable[str], *, after_gc: bool = False) ->
     """Which of `paths` can never be read again. List the store first, then ask.
 
     A path that was listed had its attempt started by then, so it is now running, accepted or done for.
-    With `after_gc`, the jobs that `forget_garbage` would remove count as gone.
+    With `after_gc`, the rows that `forget_garbage` would remove count as gone.
     """
     jobs = select(
         Job.kind, Job.key, Job.id, Job.attempt, Job.status, Job.output["artifact", "path"].as_string()
     )
-    needed = set(session.scalars(select(Dataset.artifact["path"].as_string())))
-    rows = session.execute(jobs.where(_is_kept(database_time(session))) if after_gc else jobs)
-    for kind, key, job_id, attempt, status, accepted in rows:
+    uploads = select(Dataset.artifact["path"].as_string())
+    if after_gc:
+        now = database_time(session)
+        jobs, uploads = jobs.where(_is_kept(now)), uploads.where(~_is_spent(now))
+    needed = set(session.scalars(uploads))
+    for kind, key, job_id, attempt, status, accepted in session.execute(jobs):
         needed.add(accepted)
         if status == "running":
             needed.add(_attempt_path(kind, key, job_id, attempt))
@@ -83,6 +88,23 @@ def strays(session: Session, paths: Iterable[str], *, after_gc: bool = False) ->
         for path in paths
         if path not in needed and owner_of(path) not in being_read and not _may_be_arriving(path)
     ]
+
+
+def holds_sent_texts() -> ColumnElement[bool]:
+    layout: ColumnElement[str] = Dataset.summary["layout"].as_string()
+    return layout == SENT_LAYOUT
+
+
+def _dataset_read() -> ColumnElement[str]:
+    dataset_id: ColumnElement[str] = Job.params["source", "dataset"].as_string()
+    return dataset_id
+
+
+def _is_spent(now: datetime) -> ColumnElement[bool]:
+    """Sent texts are stored a moment before their jobs, so new ones are spared."""
+    is_old = Dataset.created_at < now - timedelta(seconds=UPLOAD_SECONDS)
+    read = select(_dataset_read()).where(_is_kept(now), _dataset_read().is_not(None))
+    return holds_sent_texts() & is_old & Dataset.id.not_in(read)
 
 
 def _attempt_path(kind: str, key: str, job_id: int, attempt: int) -> str:

@@ -1,6 +1,6 @@
 """Errors that a user can act on. Each message names the cause and the fix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -8,6 +8,8 @@ class AccgapError(Exception):
     """The API answers with `status`; a job that raises one fails at once, without a retry."""
 
     status = 500
+    faults: Sequence[tuple[str, str]] = ()
+    """Each field at fault with its message, where the error came from validation or from the service."""
 
     def __init__(self, message: str, *, field: str | None = None) -> None:
         super().__init__(f"{field}: {message}" if field else message)

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from huggingface_hub import constants
 from huggingface_hub import errors as hub_errors
 
 from accgap.shared.digests import digest, file_digest
 from accgap.shared.errors import InputError, UnavailableError
+from accgap.shared.model_safety import check_links
 
 # Repositories often hold the same weights in several formats; the first one found is enough.
 WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
@@ -24,6 +26,7 @@ def allowed_folder(name: str, roots: Sequence[Path]) -> Path:
             f"`{name}` is not an absolute path under ACCGAP_MODEL_ROOTS; name a hub model, "
             "or have the operator add the folder to that setting"
         )
+    check_links(folder, roots)
     if not (folder / "config.json").is_file():
         raise InputError(f"`{name}` holds no config.json; give a folder written by `save_pretrained`")
     return folder
@@ -64,5 +67,9 @@ def _explain(name: str, error: BaseException | None) -> Exception:
         return InputError(
             f"the hub has no model `{name}` that is open to this service; check the name and the revision, "
             "or set HF_TOKEN if the model is private or gated"
+        )
+    if constants.HF_HUB_OFFLINE:
+        return InputError(
+            f"`{name}` is not in the hub's cache here, and HF_HUB_OFFLINE is set; have the operator download it"
         )
     return UnavailableError(f"the hub cannot be reached for `{name}`; check the network and try again")

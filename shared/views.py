@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from accgap.shared.importing.summary import DatasetSummary
 from accgap.shared.spec.experiment import Spec
 
+ExperimentKind = Literal["study", "detection"]
 Lane = Literal["compute", "light"]
 Role = Literal["viewer", "member", "admin"]
 ExperimentStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -163,6 +164,7 @@ class UsageView(View):
 
 class QueueEntry(View):
     id: str
+    kind: ExperimentKind
     name: str
     owner: str
     priority: int

@@ -7,6 +7,7 @@ import threading
 from accgap.db.pool import Member
 from accgap.db.schema import open_database
 from accgap.shared.broker import WAKE_TASK, create_celery, queue_of
+from accgap.shared.logs import configure_logs
 from accgap.shared.plan.jobs import COMPUTE, LIGHT, PROVIDER, VLLM
 from accgap.shared.provider_file import load_providers
 from accgap.shared.settings import Settings
@@ -18,6 +19,7 @@ from accgap.workers.worker import Worker
 
 def run_worker(settings: Settings, lane: Lane, name: str | None) -> None:
     """Until SIGTERM or SIGINT, which hand the running job back."""
+    configure_logs(settings)
     name = name or f"{socket.gethostname()}-{lane}-{secrets.token_hex(3)}"
     gpus = devices.visible_gpus() if lane == COMPUTE else []
     member = Member(name, _skills(settings, lane), settings.lease_seconds, gpus[0] if gpus else devices.host())

@@ -8,6 +8,7 @@ from huggingface_hub import snapshot_download
 from tqdm.auto import tqdm
 
 from accgap.shared.errors import InputError
+from accgap.shared.model_safety import check_settings
 from accgap.shared.models import WEIGHTS, allowed_folder, explain_hub_errors, folder_digest
 from accgap.shared.plan.params import PinnedModel
 
@@ -20,6 +21,7 @@ def model_folder(model: PinnedModel, roots: Sequence[Path], alive: Callable[[], 
         folder = allowed_folder(model.name, roots)
         if folder_digest(folder) != model.revision:
             raise InputError(f"the files in {model.name} changed after submission; submit the spec again")
+        check_settings(folder)
         return folder
 
     class Reporting(tqdm):  # type: ignore[type-arg]
@@ -36,5 +38,6 @@ def model_folder(model: PinnedModel, roots: Sequence[Path], alive: Callable[[], 
                 tqdm_class=Reporting,
             )
         if any(Path(snapshot).glob(weights)):
+            check_settings(Path(snapshot))
             return Path(snapshot)
     raise InputError(f"`{model.name}` has no safetensors or PyTorch weights; name a model that has")

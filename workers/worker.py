@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from typing import assert_never
 
 from sqlalchemy.exc import OperationalError
@@ -14,6 +15,7 @@ from accgap.db.dispatcher import Dispatcher
 from accgap.db.models import Job
 from accgap.db.transitions import Claim
 from accgap.shared.artifacts.store import ArtifactStore
+from accgap.shared.errors import UnavailableError
 from accgap.shared.plan.jobs import loaded_model
 from accgap.shared.settings import Settings
 from accgap.workers import messages
@@ -28,7 +30,7 @@ logger = logging.getLogger(__name__)
 class Worker:
     def __init__(self, settings: Settings, database: Database, member: pool.Member) -> None:
         self._settings, self._database, self._member = settings, database, member
-        self._store = ArtifactStore(settings.artifact_url)
+        self._store = ArtifactStore.from_settings(settings)
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._runner: RunnerProcess | None = None
         self._model: str | None = None
@@ -76,11 +78,8 @@ class Worker:
     def _work_on(self, claim: Claim) -> None:
         about = {"job": claim.job_id, "attempt": claim.attempt, "worker": self._member.name}
         logger.info("job %d (%s), attempt %d", claim.job_id, claim.params.kind, claim.attempt, extra=about)
-        while isinstance(
-            ending := self._watch(claim, runner := self._live_runner()), messages.NeedsFreshRunner
-        ):
-            self._kill_runner()
-        log = runner.read_log()
+        ending = self._attempt(claim)
+        log = self._runner.read_log() if self._runner else ""
         if not isinstance(ending, messages.Succeeded):
             # An error can leave CUDA unusable, and a kill frees the device at once.
             self._kill_runner()
@@ -92,7 +91,18 @@ class Worker:
             stop=lambda _state: self._stopping.is_set(),
         )
         if not (patiently(self._record, claim, ending, log) and isinstance(ending, messages.Succeeded)):
-            self._store.remove(claim.artifact_path)
+            with suppress(UnavailableError):  # gc takes what is left
+                self._store.remove(claim.artifact_path)
+
+    def _attempt(self, claim: Claim) -> messages.Ending:
+        while True:
+            try:
+                runner = self._live_runner()
+            except OSError as error:  # such as a full disk
+                return messages.failure(error)
+            if not isinstance(ending := self._watch(claim, runner), messages.NeedsFreshRunner):
+                return ending
+            self._kill_runner()
 
     def _watch(self, claim: Claim, runner: RunnerProcess) -> messages.Ending | messages.NeedsFreshRunner:
         self._model = loaded_model(claim.params)

@@ -78,6 +78,7 @@ def read_queue(service: TheService) -> QueueView:
     entries = [
         QueueEntry(
             id=backlog.id,
+            kind=backlog.kind,
             name=backlog.name,
             owner=backlog.owner,
             priority=backlog.priority,

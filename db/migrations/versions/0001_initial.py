@@ -43,7 +43,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("key", name=op.f("uq_jobs_key")),
         sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_jobs_status_is_ready"), "jobs", ["status", "is_ready"], unique=False)
+    op.create_index(
+        op.f("ix_jobs_status_is_ready_skill"), "jobs", ["status", "is_ready", "skill"], unique=False
+    )
     op.create_table(
         "pins",
         sa.Column("reference", sa.Text(), nullable=False),

@@ -1,0 +1,138 @@
+"""Detectors, and detections: the experiments that score new texts with one."""
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from accgap.db import experiments, stored
+from accgap.db.database import Transaction
+from accgap.db.graph import belongs_to
+from accgap.db.models import Edge, Experiment, ExperimentJob, Job
+from accgap.shared.artifacts.outputs import Output
+from accgap.shared.digests import digest
+from accgap.shared.errors import ConflictError, NotFoundError
+from accgap.shared.plan.detection import Detection, Lineage, Upload, detector_id
+from accgap.shared.plan.jobs import PlannedJob
+from accgap.shared.plan.params import PARAMS
+from accgap.shared.plan.workload import Workload
+
+KEY_LENGTH = 64
+SMALL_TEXTS = 256
+SMALL_PRIORITY = 1000  # above any that a study can be given
+
+
+def find_detector(session: Session, short_id: str) -> Job:
+    has_prefix = Job.key.between(short_id.ljust(KEY_LENGTH, "0"), short_id.ljust(KEY_LENGTH, "f"))
+    job = session.scalar(select(Job).where(has_prefix, Job.kind.in_(["train", "average"])))
+    if job is None or detector_id(job.key) != short_id:
+        raise no_such_detector(short_id)
+    return job
+
+
+def no_such_detector(short_id: str) -> NotFoundError:
+    return NotFoundError(f"there is no detector `{short_id}`; `GET /v1/detectors` lists those there are")
+
+
+def require_trained(job: Job) -> None:
+    """One that is being made again counts as trained: it only has to be waited for."""
+    if job.output is None:
+        raise ConflictError(
+            f"the detector `{detector_id(job.key)}` is not trained yet: its job is {job.status}; "
+            "wait for its experiment, or retry it"
+        )
+
+
+def newest_study_of(session: Session, detector: Job) -> str | None:
+    holders = select(Experiment.id).join(ExperimentJob).where(ExperimentJob.job_id == detector.id)
+    return session.scalar(holders.where(Experiment.kind == "study").order_by(Experiment.id.desc()).limit(1))
+
+
+def lineage(session: Session, detector: Job) -> Lineage:
+    found = select(Job.id).where(Job.id == detector.id).cte(recursive=True, nesting=True)
+    found = found.union(select(Edge.input_id).join(found, Edge.job_id == found.c.id))
+    rows = session.execute(select(Job.key, Job.kind, Job.params).where(Job.id.in_(select(found.c.id))))
+    jobs = {key: PlannedJob(key, kind, PARAMS.validate_python(params)) for key, kind, params in rows}
+    return Lineage(detector.key, jobs)
+
+
+def submit(transaction: Transaction, owner: str, short_id: str, texts: list[str] | Upload, fpr: float) -> str:
+    detector = find_detector(transaction, short_id)
+    require_trained(detector)
+    if isinstance(texts, Upload):
+        stored.dataset(transaction, str(texts.source.dataset))  # it may have been deleted just now
+    made_from = lineage(transaction, detector)
+    shards = made_from.plan(texts)
+    detection = _describe(made_from, shards, texts, fpr)
+    experiment = Experiment(
+        id=experiments.new_id(transaction),
+        kind="detection",
+        name=f"detection by {short_id}",
+        owner=owner,
+        spec=detection.model_dump(),
+        layout={},
+        fingerprint=digest(detection.model_dump()),
+        priority=SMALL_PRIORITY if detection.texts <= SMALL_TEXTS else 0,
+        budget_usd=0,
+        created_at=transaction.now,
+    )
+    jobs = made_from.jobs | {job.key: job for job in [made_from.human_scores, *shards]}
+    experiments.add(transaction, experiment, jobs, _workloads(transaction, detection))
+    if _has_job_that_is(transaction, experiment.id, ["failed", "cancelled", "paused"]):
+        experiments.retry(transaction, experiment)
+    return experiment.id
+
+
+def get(session: Session, detection_id: str) -> Experiment:
+    experiment = session.get(Experiment, detection_id)
+    if experiment is None or experiment.kind != "detection":
+        raise NotFoundError(f"there is no detection `{detection_id}`; it may have expired, so ask again")
+    return experiment
+
+
+def is_under_way(session: Session, detection_id: str) -> bool:
+    """One light statement, since it is asked every few milliseconds. False for an unknown id."""
+    open_job = exists().where(
+        Experiment.id == detection_id,
+        Experiment.kind == "detection",
+        Experiment.cancelled_at.is_(None),
+        ExperimentJob.experiment_id == Experiment.id,
+        Job.id == ExperimentJob.job_id,
+        Job.status.in_(["queued", "running", "paused"]),
+    )
+    return bool(session.scalar(select(open_job)))
+
+
+def outputs(session: Session, detection: Detection) -> dict[str, Output] | None:
+    """Its scores and the held-out human texts', read in one statement; None unless all are there."""
+    keys = [detection.human_scores, *detection.shards]
+    rows = session.execute(
+        select(Job.key, Job.output).where(Job.key.in_(keys), Job.status == "succeeded")
+    ).all()
+    return {key: Output.model_validate(output) for key, output in rows} if len(rows) == len(keys) else None
+
+
+def first_error(session: Session, detection_id: str) -> str | None:
+    failed = select(Job.error).where(belongs_to(detection_id), Job.status == "failed")
+    return session.scalar(failed.order_by(Job.id).limit(1))
+
+
+def _describe(made_from: Lineage, shards: list[PlannedJob], texts: list[str] | Upload, fpr: float) -> Detection:
+    return Detection(
+        detector=made_from.detector,
+        human_scores=made_from.human_scores.key,
+        shards=[shard.key for shard in shards],
+        texts=texts.rows if isinstance(texts, Upload) else len(texts),
+        dataset=texts.source.dataset if isinstance(texts, Upload) and texts.is_test else None,
+        fpr=fpr,
+    )
+
+
+def _workloads(session: Session, detection: Detection) -> dict[str, Workload]:
+    """It needs the memory that the detector's other scoring did."""
+    like = select(Job.workload, Job.memory_bytes).where(Job.key == detection.human_scores)
+    name, memory_bytes = session.execute(like).one()
+    workload = Workload(f"detect like {name}", detection.texts / len(detection.shards), memory_bytes)
+    return dict.fromkeys(detection.shards, workload)
+
+
+def _has_job_that_is(session: Session, detection_id: str, statuses: list[str]) -> bool:
+    return bool(session.scalar(select(exists().where(belongs_to(detection_id), Job.status.in_(statuses)))))
