@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from accgap.shared.artifacts.disk import disk_full
 from accgap.shared.artifacts.outputs import Output
 from accgap.shared.artifacts.store import Artifact
 
@@ -15,6 +16,11 @@ class Succeeded:
 class Failed:
     error: str
     retryable: bool
+
+
+def failure(error: Exception) -> Failed:
+    """For an error that no code expected."""
+    return Failed(str(disk_full(error) or f"{type(error).__name__}: {error}"), retryable=True)
 
 
 @dataclass(frozen=True)

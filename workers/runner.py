@@ -6,7 +6,6 @@ import queue
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -38,11 +37,12 @@ def main(connection: Connection, scratch: Path) -> None:
     claims: queue.SimpleQueue[Claim] = queue.SimpleQueue()
     threading.Thread(target=_receive, args=(connection, claims, scratch), daemon=True).start()
     settings = load_settings()
-    database, store, slot = Database(settings), ArtifactStore(settings.artifact_url), ModelSlot()
+    database, store, slot = Database(settings), ArtifactStore.from_settings(settings), ModelSlot()
     while True:
         claim = claims.get()
-        with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            ending = _run(Context(claim, settings, database, store, slot, Path(folder), _reporter(connection)))
+        folder = scratch / f"{claim.job_id}.{claim.attempt}"
+        ending = _run(Context(claim, settings, database, store, slot, folder, _reporter(connection)))
+        shutil.rmtree(folder, ignore_errors=True)
         connection.send(ending)
 
 
@@ -85,15 +85,15 @@ def _run(context: Context) -> messages.Message:
         return messages.Failed(str(error), retryable=isinstance(error, UnavailableError))
     except Exception as error:
         logger.exception("the job raised an error")
-        return messages.Failed(f"{type(error).__name__}: {error}", retryable=True)
+        return messages.failure(error)
 
 
 def _produce(context: Context) -> Output:
     claim, started = context.claim, time.monotonic()
     logger.info("started %s", claim.params.kind)
-    context.output.mkdir()
+    context.output.mkdir(parents=True)
     result = handler_for(claim.params.kind)(claim.params, context)
-    artifact = context.store.put(context.output, claim.artifact_path)
+    artifact = context.store_output()
     seconds = round(time.monotonic() - started, 3)
     logger.info("finished in %.1f s", seconds)
     provenance = {"accgap": __version__, **result.provenance}

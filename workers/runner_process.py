@@ -1,16 +1,15 @@
 """A worker's handle on its runner."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from pathlib import Path
 
 from accgap.db.transitions import Claim
+from accgap.shared.artifacts.scratch import scratch_folder
 from accgap.workers import messages
 
 ENVIRONMENT = {
@@ -19,17 +18,22 @@ ENVIRONMENT = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     # Loading a .bin checkpoint would ask the hub to convert it, under the lab's token.
     "DISABLE_SAFETENSORS_CONVERSION": "1",
+    # vLLM installs `kernels`, with which transformers would fetch and run code from the hub.
+    "USE_HUB_KERNELS": "NO",
 }
 
 
 class RunnerProcess:
     def __init__(self, scratch_root: Path) -> None:
-        self._scratch = Path(tempfile.mkdtemp(dir=scratch_root))
-        log = self._scratch / "log"
+        """Raises OSError if it cannot start, as on a full disk."""
         self._connection, theirs = Pipe()
-        with theirs, log.open("ab") as output:
+        with theirs, ExitStack() as stack:
+            stack.callback(self._connection.close)
+            scratch = stack.enter_context(scratch_folder(scratch_root))
+            output = stack.enter_context((scratch / "log").open("ab"))
+            self._log = stack.enter_context((scratch / "log").open(encoding="utf-8", errors="replace"))
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "accgap.workers.runner", str(theirs.fileno()), str(self._scratch)],
+                [sys.executable, "-P", "-m", "accgap.workers.runner", str(theirs.fileno()), str(scratch)],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -37,14 +41,14 @@ class RunnerProcess:
                 env=ENVIRONMENT | dict(os.environ),
                 start_new_session=True,
             )
-        self._log = log.open(encoding="utf-8", errors="replace")
+            self._resources = stack.pop_all()
 
     @property
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
     def send(self, claim: Claim) -> None:
-        with suppress(BrokenPipeError):  # `receive` reports the death
+        with suppress(ConnectionError):  # `receive` reports the death
             self._connection.send(claim)
 
     def receive(self, timeout: float) -> messages.Message | None:
@@ -61,9 +65,7 @@ class RunnerProcess:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
-        self._connection.close()
-        self._log.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._resources.close()
 
 
 def _describe_exit(code: int) -> str:

@@ -1,25 +1,25 @@
 """Uploads."""
 
-import secrets
-import tempfile
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import select, tuple_
 
 from accgap.api.import_process import import_apart
 from accgap.api.multipart import Form, receive_form
+from accgap.api.paging import Limit, page_of
 from accgap.api.service import Id, Member, Service, TheService
-from accgap.db import stored
+from accgap.db import reclaiming, stored
 from accgap.db.models import Dataset
 from accgap.shared.artifacts.outputs import DATASET_FILE
-from accgap.shared.artifacts.store import Artifact, artifact_path
+from accgap.shared.artifacts.scratch import scratch_folder
+from accgap.shared.artifacts.store import Artifact
 from accgap.shared.errors import NotFoundError
 from accgap.shared.importing.upload import ImportOptions, dataset_id
 from accgap.shared.spec.loading import validate
-from accgap.shared.views import DatasetView
+from accgap.shared.views import DatasetView, Page
 
 router = APIRouter(prefix="/datasets", tags=["data sets"])
 
@@ -34,11 +34,27 @@ def _form_schema() -> dict[str, Any]:
 @router.post("", status_code=201, openapi_extra=_form_schema())
 async def upload(service: TheService, caller: Member, request: Request, response: Response) -> DatasetView:
     """Import a file, or a folder's files, and say what was read. The same upload gets the same id."""
-    with tempfile.TemporaryDirectory(dir=service.settings.folder("scratch")) as folder:
-        form = await receive_form(request, Path(folder), service.settings.max_upload_bytes)
-        view = await run_in_threadpool(_import, service, caller.name, form)
+    with scratch_folder(service.settings.folder("scratch")) as folder:
+        form = await receive_form(request, folder, service.settings.max_upload_bytes)
+        view = await run_in_threadpool(import_form, service, caller.name, form)
     response.headers["Location"] = f"/v1/datasets/{view.id}"
     return view
+
+
+@router.get("")
+def list_datasets(
+    service: TheService,
+    limit: Limit = 50,
+    cursor: Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}$")] = None,
+) -> Page[DatasetView]:
+    """Newest first."""
+    uploads = select(Dataset).where(~reclaiming.holds_sent_texts())
+    query = uploads.order_by(Dataset.created_at.desc(), Dataset.id.desc()).limit(limit + 1)
+    with service.database.read() as session:
+        if cursor:
+            last = stored.dataset(session, cursor)
+            query = query.where(tuple_(Dataset.created_at, Dataset.id) < (last.created_at, last.id))
+        return page_of([_view(row) for row in session.scalars(query)], limit)
 
 
 @router.get("/{dataset_id}")
@@ -47,10 +63,10 @@ def read_dataset(service: TheService, dataset_id: Id) -> DatasetView:
         row = stored.dataset(session, dataset_id)
     if not service.store.has(Artifact.model_validate(row.artifact)):
         raise NotFoundError("this data set's stored file is missing; upload it again")
-    return DatasetView(id=row.id, name=row.name, owner=row.owner, created_at=row.created_at, **row.summary)
+    return _view(row)
 
 
-def _import(service: Service, owner: str, form: Form) -> DatasetView:
+def import_form(service: Service, owner: str, form: Form) -> DatasetView:
     options = validate(ImportOptions, form.values)
     files = sorted(form.files, key=lambda file: file.name)
     new_id = dataset_id(files, options)
@@ -59,16 +75,15 @@ def _import(service: Service, owner: str, form: Form) -> DatasetView:
     imported = form.folder / "imported"
     imported.mkdir()
     summary = import_apart(files, options, imported / DATASET_FILE, service.settings.max_dataset_bytes)
-    artifact = service.store.put(imported, artifact_path("dataset", new_id, secrets.token_hex(4)))
+    artifact = service.store.put(imported, reclaiming.upload_path(new_id))
     with service.database.write() as transaction:
-        transaction.merge(
-            Dataset(
-                id=new_id,
-                name=files[0].name.partition("/")[0],
-                owner=owner,
-                summary=summary.model_dump(),
-                artifact=artifact.model_dump(),
-                created_at=transaction.now,
-            )
-        )
-    return read_dataset(service, new_id)
+        row = transaction.get(Dataset, new_id)  # one whose file was lost keeps its owner
+        if row is None:
+            name = files[0].name.partition("/")[0]
+            transaction.add(row := Dataset(id=new_id, name=name, owner=owner, created_at=transaction.now))
+        row.summary, row.artifact = summary.model_dump(), artifact.model_dump()
+        return _view(row)
+
+
+def _view(row: Dataset) -> DatasetView:
+    return DatasetView(id=row.id, name=row.name, owner=row.owner, created_at=row.created_at, **row.summary)

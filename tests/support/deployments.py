@@ -69,9 +69,10 @@ class Deployment:
             [ACCGAP, *arguments], env=self.env, capture_output=True, text=True, check=True
         ).stdout
 
-    def start(self, *arguments):
+    def start(self, *arguments, **variables):
+        env = self.env | {name: str(value) for name, value in variables.items()}
         with self.log.open("ab") as log:
-            process = subprocess.Popen([ACCGAP, *arguments], env=self.env, stdout=log, stderr=log)
+            process = subprocess.Popen([ACCGAP, *arguments], env=env, stdout=log, stderr=log)
         self._stack.callback(process.wait)
         self._stack.callback(process.terminate)
         self.processes.append(process)

@@ -49,8 +49,24 @@ def _binary(name):
 
 
 class Postgres:
-    def __init__(self, port):
+    def __init__(self, folder):
+        initdb, port = _binary("initdb"), free_port()
         self._url = f"postgresql://accgap@127.0.0.1:{port}"
+        self._command = [_binary("postgres"), "-D", folder, "-p", str(port), "-h", "127.0.0.1", "-k", "", "-F"]
+        user = "nobody" if os.geteuid() == 0 else None  # Postgres will not run as root
+        if user:
+            shutil.chown(folder, user)
+        self._options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        command = [initdb, "-D", folder, "-U", "accgap", "-A", "trust", "-E", "UTF8", "-N"]
+        subprocess.run(command, check=True, **self._options)
+
+    def start(self):
+        self._process = subprocess.Popen(self._command, stderr=subprocess.DEVNULL, **self._options)
+        wait_for(self.connect, ignoring=psycopg.OperationalError).close()
+
+    def stop(self, *, crash=False):
+        self._process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
+        self._process.wait()
 
     def connect(self):
         return psycopg.connect(f"{self._url}/postgres", autocommit=True)
@@ -64,23 +80,13 @@ class Postgres:
 
 @contextmanager
 def postgres_server():
-    initdb, postgres, port = _binary("initdb"), _binary("postgres"), free_port()
-    user = "nobody" if os.geteuid() == 0 else None  # Postgres will not run as root
     with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
-        subprocess.run(
-            [initdb, "-D", folder, "-U", "accgap", "-A", "trust", "-E", "UTF8", "-N"], check=True, **options
-        )
-        command = [postgres, "-D", folder, "-p", str(port), "-h", "127.0.0.1", "-k", "", "-F"]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL, **options) as process:
-            try:
-                server = Postgres(port)
-                wait_for(server.connect, ignoring=psycopg.OperationalError).close()
-                yield server
-            finally:
-                process.send_signal(signal.SIGINT)
+        server = Postgres(folder)
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop()
 
 
 class Redis:

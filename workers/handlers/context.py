@@ -20,6 +20,7 @@ from accgap.shared.settings import Settings
 from accgap.shared.text.rule import TextRule
 from accgap.workers.downloads import model_folder
 from accgap.workers.model_slot import ModelSlot
+from accgap.workers.patience import waiting_for_store
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,17 @@ class Context:
     def write(self, table: pa.Table, name: str = TEXTS_FILE) -> None:
         pq.write_table(table, self.output / name, compression="zstd")
 
+    @waiting_for_store
     def read(self, key: str, name: str = TEXTS_FILE) -> pa.Table:
         return read_table(self.store, self.claim.inputs[key].artifact, name)
 
+    @waiting_for_store
     def folder(self, key: str) -> Path:
         return self.store.fetch(self.claim.inputs[key].artifact, self.scratch)
+
+    @waiting_for_store
+    def store_output(self) -> Artifact:
+        return self.store.put(self.output, self.claim.artifact_path)
 
     def checksum(self, key: str) -> str:
         return self.claim.inputs[key].artifact.checksum
@@ -64,6 +71,7 @@ class Context:
     def model(self, model: PinnedModel) -> Path:
         return model_folder(model, self.settings.model_roots, lambda: self.progress(0))
 
+    @waiting_for_store
     def upload(self, source: Source) -> Path | None:
         if source.dataset is None:
             return None
