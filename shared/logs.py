@@ -2,6 +2,7 @@
 
 import logging
 
+from pythonjsonlogger.core import RESERVED_ATTRS
 from pythonjsonlogger.json import JsonFormatter
 
 from accgap.shared.settings import Settings
@@ -20,4 +21,5 @@ def configure_logs(settings: Settings) -> None:
 
 def _json_formatter() -> logging.Formatter:
     names = {"levelname": "level", "name": "logger"}
-    return JsonFormatter([*names, "message"], rename_fields=names, timestamp="time")
+    left_out = [*RESERVED_ATTRS, "color_message"]  # uvicorn's copy of a message, for terminals
+    return JsonFormatter([*names, "message"], rename_fields=names, reserved_attrs=left_out, timestamp="time")
