@@ -54,7 +54,14 @@ def lineage(session: Session, detector: Job) -> Lineage:
     return Lineage(detector.key, jobs)
 
 
-def submit(transaction: Transaction, owner: str, short_id: str, texts: list[str] | Upload, fpr: float) -> str:
+def submit(
+    transaction: Transaction,
+    owner: str,
+    short_id: str,
+    texts: list[str] | Upload,
+    fpr: float,
+    idempotency_key: str | None = None,
+) -> str:
     detector = find_detector(transaction, short_id)
     require_trained(detector)
     if isinstance(texts, Upload):
@@ -62,6 +69,9 @@ def submit(transaction: Transaction, owner: str, short_id: str, texts: list[str]
     made_from = lineage(transaction, detector)
     shards = made_from.plan(texts)
     detection = _describe(made_from, shards, texts, fpr)
+    fingerprint = digest(detection.model_dump())
+    if repeated := idempotency_key and _repeated(transaction, owner, idempotency_key, fingerprint):
+        return repeated
     experiment = Experiment(
         id=experiments.new_id(transaction),
         kind="detection",
@@ -69,7 +79,8 @@ def submit(transaction: Transaction, owner: str, short_id: str, texts: list[str]
         owner=owner,
         spec=detection.model_dump(),
         layout={},
-        fingerprint=digest(detection.model_dump()),
+        fingerprint=fingerprint,
+        idempotency_key=idempotency_key,
         priority=SMALL_PRIORITY if detection.texts <= SMALL_TEXTS else 0,
         budget_usd=0,
         created_at=transaction.now,
@@ -113,6 +124,13 @@ def outputs(session: Session, detection: Detection) -> dict[str, Output] | None:
 def first_error(session: Session, detection_id: str) -> str | None:
     failed = select(Job.error).where(belongs_to(detection_id), Job.status == "failed")
     return session.scalar(failed.order_by(Job.id).limit(1))
+
+
+def _repeated(session: Session, owner: str, idempotency_key: str, fingerprint: str) -> str | None:
+    earlier = session.scalar(select(Experiment).filter_by(owner=owner, idempotency_key=idempotency_key))
+    if earlier and earlier.fingerprint != fingerprint:
+        raise ConflictError(f"this Idempotency-Key was used for another request ({earlier.id}); send a new key")
+    return earlier.id if earlier else None
 
 
 def _describe(made_from: Lineage, shards: list[PlannedJob], texts: list[str] | Upload, fpr: float) -> Detection:

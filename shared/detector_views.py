@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from accgap.shared.analysis.results import Estimate, Metrics
 from accgap.shared.spec.base import Name, Number, Strict
@@ -18,8 +18,7 @@ MAX_DATASET_ROWS = 200_000
 MAX_WAIT_SECONDS = 60
 
 Fpr = Annotated[Number, Field(gt=0, lt=1)]
-DatasetId = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,64}$")]
-DETECTOR_ID = r"^[0-9a-f]{16}$"
+Id = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,64}$")]
 
 
 class DetectRequest(Strict):
@@ -28,13 +27,20 @@ class DetectRequest(Strict):
     texts: list[Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARACTERS)]] | None = Field(
         default=None, min_length=1, max_length=MAX_TEXTS
     )
-    dataset: DatasetId | None = None
+    dataset: Id | None = None
     text_field: Name | None = None
     """The data set's column of text, where the upload found none."""
     fpr: Fpr = DEFAULT_FPR
     """The share of human texts that may be called machine."""
     wait: Annotated[Number, Field(ge=0, le=MAX_WAIT_SECONDS)] = 10
     """Seconds to wait for the results, before answering 202 with a detection to poll."""
+
+    @field_validator("texts", mode="before")
+    @classmethod
+    def _not_too_many(cls, texts: Any) -> Any:
+        if isinstance(texts, list) and len(texts) > MAX_TEXTS:
+            raise ValueError(f"a request takes at most {MAX_TEXTS:,} texts; upload more as a data set")
+        return texts
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -48,10 +54,8 @@ class DetectRequest(Strict):
 class DetectionsRequest(Strict):
     """Test several detectors on one data set."""
 
-    detectors: list[Annotated[str, StringConstraints(pattern=DETECTOR_ID)]] = Field(
-        min_length=1, max_length=100
-    )
-    dataset: DatasetId
+    detectors: list[Id] = Field(min_length=1, max_length=100)
+    dataset: Id
     text_field: Name | None = None
     fpr: Fpr = DEFAULT_FPR
 
