@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from accgap.shared.errors import InputError, NotFoundError
 from accgap.shared.report.formats import Table, to_csv, to_latex, to_markdown
 from accgap.shared.report.tables import TABLES, matrix_csv, render_table
-from tests.support.scores import analysed, results_of, synthetic_scores, synthetic_study
+from tests.support.scores import analysed, results_of, synthetic_baseline, synthetic_scores, synthetic_study
 
 NAMES = list("abcd")
 awkward_names = st.text("a1 ,\"'|\\`*_[]()<>&$~^%#{}=+-@!", min_size=1).map(str.strip).filter(bool)
@@ -21,7 +21,7 @@ def rows_of(text):
 
 @pytest.fixture(scope="module")
 def domain():
-    return analysed(*synthetic_study(NAMES), ensembles=["vote"])
+    return analysed(*synthetic_study(NAMES), ensembles=["vote"], baselines={"zero": synthetic_baseline(NAMES)})
 
 
 @pytest.mark.parametrize("value", ["gap", "accuracy"])
@@ -61,7 +61,7 @@ def test_every_table_stacks_its_domains_in_every_format(domain, name):
 
 
 @pytest.mark.parametrize("format", ["csv", "md", "tex"])
-@pytest.mark.parametrize("name", sorted(set(TABLES) - {"audit"}))
+@pytest.mark.parametrize("name", sorted(set(TABLES) - {"audit", "baselines"}))
 def test_detectors_that_learned_nothing_are_marked(name, format):
     scores, facts, pairs = synthetic_study(NAMES)
     scores.detectors["b"].human[:] = scores.detectors["all"].human[:] = 1

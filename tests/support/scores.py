@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from accgap.shared.analysis.baseline_fit import BaselineScores
 from accgap.shared.analysis.domain import analyse
 from accgap.shared.analysis.facts import Audit, Cue, DomainFacts, GeneratorFacts, Sample, TrainingFacts
 from accgap.shared.analysis.results import AnalysisOptions, Results, Spend
 from accgap.shared.analysis.scores import DetectorScores, DomainScores, MachineTexts
+from accgap.shared.analysis.transfer import TransferDomain, Visitors
 
 FAMILY_SIZE = 3
 
@@ -66,9 +68,36 @@ def synthetic_facts(names, mixes=None):
     )
 
 
-def analysed(scores, facts=None, pairs=(), ensembles=(), **options):
+def synthetic_baseline(names, method="log-likelihood", pairs=200, train=90, sign=1):
+    """Each generator's texts lie further from the human ones than the last's."""
+    random = np.random.default_rng(1)
+    centres = {"human": -4.0} | {name: -3 + number for number, name in enumerate(names)}
+    fitted, tested = (
+        {name: sign * random.normal(centre, size=size).astype(np.float32) for name, centre in centres.items()}
+        for size in (train, pairs)
+    )
+    dealt = {name: np.arange(number, train, len(names)) for number, name in enumerate(names)}
+    return BaselineScores(method, fitted, tested, dealt)
+
+
+def synthetic_transfer(generators, **shape):
+    """`generators` by domain. No domain trains on another's test texts."""
+    everyone = list(dict.fromkeys(name for names in generators.values() for name in names))
+    domains = {}
+    for number, (domain, names) in enumerate(generators.items()):
+        scores, visitors = synthetic_scores(names, seed=number, **shape), {}
+        for place, (other, trained) in enumerate(generators.items()):
+            if other != domain:
+                rows = synthetic_scores(everyone, seed=100 + 10 * number + place, **shape).detectors
+                unseen = {name: np.ones(len(scores.human_groups), bool) for name in names}
+                visitors[other] = Visitors({name: rows[name] for name in trained}, unseen)
+        domains[domain] = TransferDomain(scores, synthetic_facts(names), visitors)
+    return domains
+
+
+def analysed(scores, facts=None, pairs=(), ensembles=(), baselines=None, **options):
     facts = facts or synthetic_facts(scores.generators)
-    return analyse(scores, facts, pairs, ensembles, AnalysisOptions(**{"resamples": 200} | options))
+    return analyse(scores, facts, pairs, ensembles, AnalysisOptions(**{"resamples": 200} | options), baselines)
 
 
 def synthetic_study(names, **shape):
