@@ -1,43 +1,40 @@
-"""Finding the service: the one at ACCGAP_URL, the embedded one if it runs, or else a new embedded one."""
+"""A client for a command. Where no service is named or running, the command runs the embedded one."""
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
-from accgap.cli.home import Home
+from accgap.cli.terminal import notice
 from accgap.client.client import Client
-from accgap.shared.errors import InputError
+from accgap.client.home import Home
 from accgap.shared.settings import load_settings
+from accgap.shared.views import ExperimentSummary
 
 
 @contextmanager
 def connect(*, with_workers: bool = False) -> Iterator[Client]:
-    settings = load_settings()
-    token = settings.token and settings.token.get_secret_value()
-    if settings.url:
-        if not token:
-            raise InputError("ACCGAP_URL is set, so set ACCGAP_TOKEN too; the operator makes tokens")
-        with Client(settings.url, token) as client:
-            yield client
-        return
-    with (
-        _embedded_url(Home(settings), with_workers) as url,
-        Client(url, token or Home(settings).token()) as client,
-    ):
+    """The client also comes here after a lost connection, and so takes over from an owner that has left."""
+    with ExitStack() as stack, Client(embedded=partial(_find_or_start, stack, with_workers)) as client:
         yield client
 
 
-@contextmanager
-def _embedded_url(home: Home, with_workers: bool) -> Iterator[str]:
+def say_how_to_run(experiment: ExperimentSummary) -> None:
+    """After a command that queued jobs has let go of the service."""
+    settings = load_settings()
+    if not (experiment.is_over or settings.url or Home(settings).live_url()):
+        notice(f"No service is running: `accgap watch {experiment.id}` or `accgap serve` runs it.")
+
+
+def _find_or_start(stack: ExitStack, with_workers: bool, home: Home) -> str:
     while True:
-        with home.try_to_own() as is_owner:
-            if is_owner:
+        with ExitStack() as owned:
+            if owned.enter_context(home.try_to_own()):
                 from accgap.cli.embedded import embedded_service
 
-                with embedded_service(home, with_workers=with_workers) as url:
-                    yield url
-                return
-        if found := home.url():
-            yield found
-            return
+                url = owned.enter_context(embedded_service(home, with_workers=with_workers))
+                stack.push(owned.pop_all())
+                return url
+        if url := home.url():
+            return url
         time.sleep(0.05)  # the owner is starting or stopping

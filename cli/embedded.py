@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 import uvicorn
 
 from accgap.cli import children
-from accgap.cli.home import Home
+from accgap.client.home import Home
 from accgap.db import tokens
 from accgap.db.schema import open_database
 from accgap.shared.digests import digest

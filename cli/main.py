@@ -2,22 +2,42 @@
 
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
-from accgap.cli import commands_service, commands_study
+from accgap import __version__
+from accgap.cli import (
+    commands_data,
+    commands_detectors,
+    commands_experiments,
+    commands_pool,
+    commands_results,
+    commands_service,
+    commands_study,
+)
 from accgap.shared.errors import AccgapError
 
-EXIT_FAILED = 1
-EXIT_BAD_INPUT = 2
-
-app = typer.Typer(
-    help="How well does a detector trained on one generator's text catch another's?",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(commands_study.app)
-app.add_typer(commands_service.app)
+app.add_typer(commands_data.app, name="data", rich_help_panel=commands_study.PANEL)
+for group in (commands_experiments, commands_results, commands_detectors, commands_pool, commands_service):
+    app.add_typer(group.app)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    _version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """How well does a detector trained on one generator's text catch another's?"""
 
 
 def main() -> None:
@@ -27,5 +47,8 @@ def main() -> None:
     try:
         app(prog_name="accgap")
     except AccgapError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(EXIT_BAD_INPUT if 400 <= error.status < 500 else EXIT_FAILED)
+        from accgap.cli.exit_codes import exit_code
+        from accgap.client.wording import printable
+
+        print(printable(f"error: {error}"), file=sys.stderr)
+        sys.exit(exit_code(error))

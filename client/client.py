@@ -1,148 +1,159 @@
 """The REST API, as methods."""
 
-import json
-import os
-import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
-from typing import Any, Self
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any, Self
 
-import httpx
-
-from accgap.client.files import LazyFile
-from accgap.shared.errors import AccgapError, InputError, NotFoundError, UnavailableError
-from accgap.shared.importing.upload import ImportOptions, dataset_id, files_under
+from accgap.client import uploads, waiting
+from accgap.client.detectors import Detectors
+from accgap.client.discovery import FindEmbedded, open_transport, running_service
+from accgap.client.exports import Exports
+from accgap.client.local_spec import AnyPath, LocalSpec
+from accgap.client.pool import Pool
+from accgap.client.recommendations import Advice
+from accgap.client.references import Reference, id_of
+from accgap.client.transport import route, without_none
+from accgap.shared.importing.upload import ImportOptions
+from accgap.shared.spec.experiment import Spec
+from accgap.shared.spec.loading import validate
 from accgap.shared.views import (
+    CallerView,
     DatasetView,
     ExperimentSummary,
     ExperimentView,
     JobStatus,
     JobView,
-    Page,
     PlanView,
 )
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class ApiError(AccgapError):
-    """The service refused a request."""
+    from accgap.client.results import ExperimentResults
 
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class UnreachableError(UnavailableError):
-    """The request got no answer, and may or may not have been carried out."""
+AnySpec = AnyPath | Mapping[str, Any] | Spec | LocalSpec
 
 
 class Client:
-    def __init__(self, url: str, token: str) -> None:
-        self.url = url.rstrip("/")
-        try:
-            host = httpx.URL(url).host
-        except httpx.InvalidURL as error:
-            raise InputError(f"{url} is no URL ({error}); give one such as http://127.0.0.1:8000") from None
-        self._http = httpx.Client(
-            base_url=f"{self.url}/v1",
-            headers={"Authorization": f"Bearer {token.strip()}"},
-            # An import or a first look at the hub can take minutes.
-            timeout=httpx.Timeout(None, connect=10),
-            # A proxy in the environment must not be handed a loopback service's token.
-            trust_env=host not in ("127.0.0.1", "localhost", "::1"),
-            # Loading the certificates takes longer than most requests.
-            verify=url.lower().startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-        )
+    """With no arguments it uses ACCGAP_URL and ACCGAP_TOKEN, or else the embedded service that is running."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        retries: int = 5,
+        embedded: FindEmbedded = running_service,
+    ) -> None:
+        self._transport = open_transport(url, token, retries, embedded)
+        self.detectors = Detectors(self._transport)
+        self.pool = Pool(self._transport)
+
+    def __repr__(self) -> str:
+        return f"Client({self._transport.url!r})"
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        self._http.close()
+        self.close()
 
-    def upload(self, path: Path, options: ImportOptions) -> DatasetView:
-        """A file or a folder. Nothing is sent if the service has it already."""
-        files = files_under(path)
-        try:
-            return DatasetView(**self._json("GET", f"/datasets/{dataset_id(files, options)}"))
-        except ApiError as error:
-            if error.status != NotFoundError.status:
-                raise
-        parts = [("files", (file.name, LazyFile(file.path))) for file in files]
-        return DatasetView(
-            **self._json("POST", "/datasets", files=parts, data=options.model_dump(exclude_defaults=True))
-        )
+    def close(self) -> None:
+        self._transport.close()
 
-    def plan(self, spec: dict[str, Any]) -> PlanView:
-        return PlanView(**self._json("POST", "/experiments/plan", **_body(spec)))
+    def me(self) -> CallerView:
+        return CallerView(**self._transport.json("GET", "/me"))
 
-    def submit(self, spec: dict[str, Any], *, resume: bool = False) -> ExperimentView:
-        return ExperimentView(**self._json("POST", "/experiments", params={"resume": resume}, **_body(spec)))
+    def upload(self, data: "AnyPath | pd.DataFrame", **options: Any) -> DatasetView:
+        """A file, a folder or a frame. `options` say how to read it, as `text_field` and `human_label` do."""
+        checked = validate(ImportOptions, options)
+        with uploads.as_path(data) as path:
+            return uploads.upload(self._transport, path, checked)
 
-    def experiment(self, experiment_id: str) -> ExperimentView:
-        return ExperimentView(**self._json("GET", _path(experiment_id)))
+    def datasets(self, limit: int | None = None) -> list[DatasetView]:
+        """Newest first."""
+        return [DatasetView(**found) for found in islice(self._transport.pages("/datasets"), limit)]
 
-    def experiments(self, limit: int) -> list[ExperimentSummary]:
-        """The newest."""
-        return Page[ExperimentSummary](**self._json("GET", "/experiments", params={"limit": limit})).items
+    def dataset(self, dataset: Reference) -> DatasetView:
+        return DatasetView(**self._transport.json("GET", route("datasets", id_of(dataset))))
 
-    def cancel(self, experiment_id: str) -> ExperimentView:
-        return ExperimentView(**self._json("POST", f"{_path(experiment_id)}/cancel"))
+    def delete_dataset(self, dataset: Reference) -> None:
+        self._transport.delete(route("datasets", id_of(dataset)))
 
-    def retry(self, experiment_id: str) -> ExperimentView:
-        return ExperimentView(**self._json("POST", f"{_path(experiment_id)}/retry"))
+    def plan(self, spec: AnySpec) -> PlanView:
+        """Counts a spec's jobs, time and dollars. Nothing runs, though its `path`s are uploaded."""
+        return PlanView(**self._transport.json("POST", "/experiments/plan", json=self._uploaded(spec)))
 
-    def jobs(self, experiment_id: str, status: JobStatus | None = None) -> Iterator[JobView]:
-        cursor: str | None = "0"
-        while cursor:
-            query = {"cursor": cursor} | ({"status": status} if status else {})
-            page = Page[JobView](**self._json("GET", f"{_path(experiment_id)}/jobs", params=query))
-            yield from page.items
-            cursor = page.next
+    def submit(self, spec: AnySpec, *, priority: int = 0, resume: bool = False) -> ExperimentView:
+        """With `resume`, your unfinished experiment of the same spec goes on, if there is one."""
+        query = {"priority": priority, "resume": resume}
+        return ExperimentView(**self._transport.json("POST", "/experiments", query, json=self._uploaded(spec)))
+
+    def experiments(self, limit: int | None = 20) -> list[ExperimentSummary]:
+        """Newest first."""
+        found = self._transport.pages("/experiments", {"limit": min(limit or 200, 200)})
+        return [ExperimentSummary(**experiment) for experiment in islice(found, limit)]
+
+    def experiment(self, experiment: Reference) -> ExperimentView:
+        return ExperimentView(**self._transport.json("GET", _route(experiment)))
+
+    def watch(self, experiment: Reference, timeout: float | None = None) -> Iterator[ExperimentView]:
+        """Its state about once a second, until it is over or out of budget."""
+        return waiting.polls(lambda: self.experiment(experiment), timeout)
+
+    def wait(
+        self, experiment: Reference, *, timeout: float | None = None, progress: bool = True
+    ) -> ExperimentView:
+        """Raises `ExperimentFailedError` unless it succeeds. An interrupt or a timeout leaves it running."""
+        states = self.watch(experiment, timeout)
+        [last] = deque(waiting.with_bar(states) if progress else states, maxlen=1)
+        return waiting.require_success(last)
+
+    def cancel(self, experiment: Reference) -> ExperimentView:
+        return ExperimentView(**self._transport.json("POST", _route(experiment, "cancel")))
+
+    def retry(self, experiment: Reference) -> ExperimentView:
+        return ExperimentView(**self._transport.json("POST", _route(experiment, "retry")))
+
+    def change(
+        self, experiment: Reference, *, budget_usd: float | None = None, priority: int | None = None
+    ) -> ExperimentView:
+        changes = {"budget": None if budget_usd is None else {"usd": budget_usd}, "priority": priority}
+        return ExperimentView(**self._transport.json("PATCH", _route(experiment), json=without_none(changes)))
+
+    def delete(self, experiment: Reference) -> None:
+        """With the texts, detectors and scores that no other experiment needs."""
+        self._transport.delete(_route(experiment))
+
+    def jobs(self, experiment: Reference, status: JobStatus | None = None) -> list[JobView]:
+        return [JobView(**job) for job in self._transport.pages(_route(experiment, "jobs"), {"status": status})]
 
     def logs(self, job_id: int) -> str:
-        with self._request("GET", f"/jobs/{job_id}/logs") as response:
-            return response.read().decode()
+        return self._transport.read("GET", route("jobs", job_id, "logs")).decode()
 
-    def download(self, experiment_id: str, route: str, target: Path) -> None:
-        """`results`, `texts`, `report.html` and so on. The target is replaced only by a whole file."""
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
-        try:
-            with self._request("GET", f"{_path(experiment_id)}/{route}") as response, draft.open("wb") as file:
-                file.writelines(response.iter_bytes())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    def results(self, experiment: Reference, **options: Any) -> "ExperimentResults":
+        """As they stand now. `options` are those of the analysis, such as `test` and `threshold`."""
+        from accgap.client.results import ExperimentResults  # pandas is slow to import
 
-    def _json(self, method: str, path: str, **options: Any) -> Any:
-        with self._request(method, path, **options) as response:
-            return json.loads(response.read())
+        return ExperimentResults(self.exports(experiment, **options))
 
-    @contextmanager
-    def _request(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
-        try:
-            with self._http.stream(method, path, **options) as response:
-                if not response.is_success:
-                    raise ApiError(response.status_code, self._detail(response))
-                yield response
-        except httpx.LocalProtocolError:
-            raise InputError("the token holds characters that no token has; copy it again") from None
-        except httpx.TransportError as error:
-            raise UnreachableError(
-                f"no answer from {self.url} ({error}); check that the service runs there"
-            ) from None
+    def exports(self, experiment: Reference, **options: Any) -> Exports:
+        return Exports(self._transport, id_of(experiment), options)
 
-    def _detail(self, response: httpx.Response) -> str:
-        with suppress(ValueError, KeyError, TypeError):
-            return str(json.loads(response.read())["detail"])
-        return f"{self.url} answered {response.status_code} {response.reason_phrase}; is it an accgap service?"
+    def recommend(
+        self, experiment: Reference, cost: Mapping[str, float] | None = None, **options: Any
+    ) -> Advice:
+        """`options` are `domain`, `threshold` and `usd_per_gpu_hour`."""
+        return Advice(self._transport, id_of(experiment), options, cost or {})
+
+    def _uploaded(self, spec: AnySpec) -> dict[str, Any]:
+        def upload(path: Path, options: ImportOptions) -> str:
+            return uploads.upload(self._transport, path, options).id
+
+        return (spec if isinstance(spec, LocalSpec) else LocalSpec(spec)).with_uploads(upload)
 
 
-def _path(experiment_id: str) -> str:
-    return f"/experiments/{quote(experiment_id, safe='')}"
-
-
-def _body(spec: dict[str, Any]) -> dict[str, Any]:
-    # YAML can hold dates and NaN. They are passed on, for the service to judge with the field's name.
-    return {"content": json.dumps(spec, default=str), "headers": {"Content-Type": "application/json"}}
+def _route(experiment: Reference, *parts: str) -> str:
+    return route("experiments", id_of(experiment), *parts)

@@ -41,6 +41,11 @@ class Home:
     def url(self) -> str:
         return _read(self._url_file)
 
+    def live_url(self) -> str:
+        """Empty if the owner is gone. Another user may hold its port by now, and must not get the token."""
+        with self.try_to_own() as is_free:
+            return "" if is_free else self.url()
+
     def token(self) -> str:
         return _read(self.token_file)
 
