@@ -9,12 +9,14 @@ class AccgapError(Exception):
 
     status = 500
     faults: Sequence[tuple[str, str]] = ()
-    """Each field at fault with its message, where the error came from validation or from the service."""
+    """Each field at fault, with its message."""
 
     def __init__(self, message: str, *, field: str | None = None) -> None:
         super().__init__(f"{field}: {message}" if field else message)
         self.message = message
         self.field = field
+        if field:
+            self.faults = [(field, message)]
 
 
 class InputError(AccgapError):
