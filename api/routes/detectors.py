@@ -44,8 +44,7 @@ def _json_body(model: type[BaseModel]) -> dict[str, Any]:
 @router.get("/detectors")
 def list_detectors(
     service: TheService,
-    experiment: IdempotencyKey = Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")]
-InExperiment = None,
+    experiment: InExperiment = None,
     limit: Limit = 100,
     cursor: Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}-[0-9]{1,9}$")] = None,
 ) -> Page[DetectorView]:
@@ -55,15 +54,13 @@ InExperiment = None,
 
 
 @router.get("/detectors/{detector_id}")
-def read_detector(service: TheService, detector_id: Id, experiment: IdempotencyKey = Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")]
-InExperiment = None) -> DetectorDetail:
+def read_detector(service: TheService, detector_id: Id, experiment: InExperiment = None) -> DetectorDetail:
     """With the names and results of `experiment`, or else of the newest that holds it."""
     return detectors.describe(service, detector_id, experiment)
 
 
 @router.get("/detectors/{detector_id}/download", response_class=StreamingResponse)
-def download_detector(service: TheService, detector_id: Id, experiment: IdempotencyKey = Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")]
-InExperiment = None) -> Response:
+def download_detector(service: TheService, detector_id: Id, experiment: InExperiment = None) -> Response:
     """A tar file of a folder that `transformers.pipeline` loads, with a model card."""
     return detector_archive.download(service, detector_id, experiment)
 
@@ -74,11 +71,18 @@ InExperiment = None) -> Response:
     responses={202: {"model": DetectionView, "description": "Not over within `wait`: poll the `Location`"}},
 )
 async def detect(
-    service: TheService, caller: Member, detector_id: Id, request: Request, response: Response, idempotency_key: IdempotencyKey = None
+    service: TheService,
+    caller: Member,
+    detector_id: Id,
+    request: Request,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
 ) -> DetectionView:
     """Score texts, or a data set, on a worker."""
     asked = await _read_body(request, DetectRequest)
-    detection_id = await run_in_threadpool(submit_detection, service, caller.name, detector_id, asked, idempotency_key)
+    detection_id = await run_in_threadpool(
+        submit_detection, service, caller.name, detector_id, asked, idempotency_key
+    )
     view = await read_detection(service, detection_id, asked.wait)
     response.status_code = 200 if view.is_over else 202
     response.headers["Location"] = f"/v1/detections/{detection_id}"
@@ -149,7 +153,9 @@ async def _read_body(request: Request, model: type[Body]) -> Body:
         raise InvalidFieldsError(error.errors()) from None
 
 
-def submit_detection(service: Service, owner: str, detector_id: str, asked: DetectRequest, idempotency_key: str | None = None) -> str:
+def submit_detection(
+    service: Service, owner: str, detector_id: str, asked: DetectRequest, idempotency_key: str | None = None
+) -> str:
     texts = (
         dataset_input(service, asked.dataset, asked.text_field)
         if asked.dataset
