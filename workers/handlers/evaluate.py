@@ -11,11 +11,14 @@ from accgap.workers.handlers.context import Context, Result
 
 
 def run(params: EvaluateParams, context: Context) -> Result:
-    classifier = context.slot.get(
-        f"{context.checksum(params.detector)} {params.dtype}",
-        lambda: Classifier.load(context.folder(params.detector), params.dtype),
-    )
+    classifier = loaded_detector(context, params.detector, params.dtype)
     texts = in_split(context.read(params.texts), params.split)
     scores = classifier.score(texts["text"].to_pylist(), context.progress)
     context.write(pa.table([texts["source_id"], scores], schema=SCORES), SCORES_FILE)
     return Result({"texts": len(texts)}, classifier.provenance())
+
+
+def loaded_detector(context: Context, key: str, dtype: str) -> Classifier:
+    return context.slot.get(
+        f"{context.checksum(key)} {dtype}", lambda: Classifier.load(context.folder(key), dtype)
+    )

@@ -24,11 +24,12 @@ def run(params: GenerateParams, context: Context) -> Result:
     if not documents:  # shards are planned before cleaning has left documents out
         context.write(TEXTS.empty_table())
         return Result({"counts": {}})
-    writer = params.writer
+    writer, ledger = params.writer, None
     if isinstance(writer, LocalModel):
         model, engine = writer.model.identity, _local_engine(params, writer, context)
     else:
-        model, engine = writer.model, _remote_engine(writer, context)
+        ledger = DatabaseLedger(context.database, context.claim, writer.provider)
+        model, engine = writer.model, _remote_engine(writer, ledger, context)
     recipe = Recipe(
         model=model,
         seed=params.seed,
@@ -44,7 +45,10 @@ def run(params: GenerateParams, context: Context) -> Result:
         if (text := drawn.texts.get(document["source_id"]))
     ]
     context.write(pa.Table.from_pylist(rows, schema=TEXTS))
-    return Result({"counts": drawn.counts}, {**engine.provenance(), "model": model, "seed": str(params.seed)})
+    return Result(
+        {"counts": drawn.counts, **({"usd": ledger.usd()} if ledger else {})},
+        {**engine.provenance(), "model": model, "seed": str(params.seed)},
+    )
 
 
 def _local_engine(params: GenerateParams, writer: LocalModel, context: Context) -> Engine:
@@ -68,9 +72,8 @@ def _architectures(folder: Path) -> list[str]:
     return json.loads((folder / "config.json").read_bytes()).get("architectures") or []
 
 
-def _remote_engine(writer: RemoteModel, context: Context) -> Engine:
+def _remote_engine(writer: RemoteModel, ledger: DatabaseLedger, context: Context) -> Engine:
     provider = load_providers(context.settings.providers).get(writer.provider)
     if provider is None:
         raise InputError(f"the provider `{writer.provider}` is no longer configured; restore it, then retry")
-    ledger = DatabaseLedger(context.database, context.claim, writer.provider)
     return OpenAIEngine(provider, writer.model, writer.reasoning_effort, ledger)
