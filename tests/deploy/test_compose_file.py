@@ -83,6 +83,7 @@ def test_the_build_context_holds_every_package():
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
     let_in = set(re.findall(r"^!([^/\n]+)", (CHECKOUT / ".dockerignore").read_text(), re.M))
     assert {folder.split("/")[0] for folder in project["tool"]["setuptools"]["package-dir"].values()} <= let_in
+    assert {project["project"]["readme"], *project["project"]["license-files"]} <= let_in
 
 
 def test_the_gpu_pins_are_exact_and_meet_the_requirements():
