@@ -36,7 +36,8 @@ def _writing_jobs(service: Service, collects: Iterable[str]) -> set[str]:
 
 
 def _dollars(outputs: list[Output]) -> Spent:
-    return Spent(usd=sum(output.summary["usd"] for output in outputs))
+    paid = [output.summary["usd"] for output in outputs if "usd" in output.summary]
+    return Spent(usd=sum(paid)) if len(paid) == len(outputs) else Spent()
 
 
 def _seconds(outputs: list[Output]) -> Spent:
