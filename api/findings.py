@@ -1,6 +1,6 @@
 """Gathering a study's scores and recorded facts, and having them analysed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
@@ -21,7 +21,14 @@ from accgap.shared.plan.layout import DomainLayout
 from accgap.shared.spec.base import HUMAN
 
 
-def results(study: Study, options: AnalysisOptions, domain: str | None = None) -> Results:
+def results(
+    study: Study,
+    options: AnalysisOptions,
+    domain: str | None = None,
+    baselines: Collection[str] | None = None,
+    *,
+    with_transfer: bool = True,
+) -> Results:
     """With one domain named, there is no transfer."""
     summary = study.summary
     provenance = {digest(output.provenance): output.provenance for output in study.outputs.values()}
@@ -33,13 +40,13 @@ def results(study: Study, options: AnalysisOptions, domain: str | None = None) -
         options=options,
         spend=Spend(usd=summary.spent_usd, budget_usd=summary.budget_usd),
         provenance=[record for record in provenance.values() if len(record) > 1],  # more than our version
-        domains={name: domain_results(study, name, options) for name in study.domains_named(domain)},
-        transfer=transfer_results(study, options) if domain is None else None,
+        domains={name: domain_results(study, name, options, baselines) for name in study.domains_named(domain)},
+        transfer=transfer_results(study, options) if with_transfer and domain is None else None,
     )
 
 
 def domain_results(
-    study: Study, domain: str, options: AnalysisOptions, baselines: Iterable[str] | None = None
+    study: Study, domain: str, options: AnalysisOptions, baselines: Collection[str] | None = None
 ) -> DomainResults:
     """With every baseline, unless some are named."""
     layout, spec = study.domains[domain], study.spec

@@ -13,12 +13,12 @@ from pydantic import ConfigDict
 from accgap.api import exports, findings
 from accgap.api.recommending import for_report
 from accgap.api.service import Id, Service, TheService
-from accgap.api.study import open_study
+from accgap.api.study import Study, open_study
 from accgap.shared.analysis.results import AccGap, AnalysisOptions, DomainResults, Graph, Results
 from accgap.shared.report.figures import render_figure
 from accgap.shared.report.html import render_report
 from accgap.shared.report.selection import choose, choose_baseline
-from accgap.shared.report.tables import matrix_csv, render_table
+from accgap.shared.report.tables import WITH_EVERY_BASELINE, matrix_csv, render_table
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -84,7 +84,7 @@ def read_graph(service: TheService, experiment_id: Id, query: AskedOfOne) -> Gra
 def read_figure(
     service: TheService, experiment_id: Id, name: str, format: Literal["svg", "png", "pdf"], query: AskedOfOne
 ) -> Response:
-    results = read_results(service, experiment_id, query)
+    results = _results_for(service, experiment_id, name, query)
     return _file(render_figure(results, name, format, query.domain, query.baseline), format)
 
 
@@ -92,7 +92,7 @@ def read_figure(
 def read_table(
     service: TheService, experiment_id: Id, name: str, format: Literal["csv", "md", "tex"], query: AskedOfOne
 ) -> Response:
-    results = read_results(service, experiment_id, query)
+    results = _results_for(service, experiment_id, name, query)
     return _file(render_table(results, name, format, query.domain, query.baseline), format)
 
 
@@ -123,11 +123,25 @@ def read_scores(
 
 def _one_domain(service: Service, experiment_id: str, query: BaselineQuery) -> DomainResults:
     with open_study(service, experiment_id) as study:
-        asked = [] if query.baseline is None else [query.baseline]
-        for name in asked:
-            choose(study.spec.baselines, name, "baseline")
+        asked = _asked_baseline(study, query)
         found = findings.domain_results(study, study.one_domain(query.domain), query.options, asked)
     return choose_baseline(found, query.baseline)
+
+
+def _results_for(service: Service, experiment_id: str, name: str, query: BaselineQuery) -> Results:
+    """Baselines and transfer take most of the time, so they are analysed only for what shows them."""
+    with open_study(service, experiment_id) as study:
+        baselines = None if name in WITH_EVERY_BASELINE else _asked_baseline(study, query)
+        return findings.results(
+            study, query.options, query.domain, baselines, with_transfer=name.startswith("transfer")
+        )
+
+
+def _asked_baseline(study: Study, query: BaselineQuery) -> list[str]:
+    if query.baseline is None:
+        return []
+    choose(study.spec.baselines, query.baseline, "baseline")
+    return [query.baseline]
 
 
 def _file(content: str | bytes, format: str) -> Response:

@@ -13,6 +13,7 @@ from accgap.shared.report.marks import combined_kinds, failed_detectors, failed_
 from accgap.shared.report.matrix_tables import coverage, matrix_table, significance_table
 from accgap.shared.report.selection import check_baseline, choose, choose_domains, choose_transfer
 
+WITH_EVERY_BASELINE = ("detectors", "baselines", "metrics")
 _OF_A_BASELINE = ("acc-gap", "accuracy", "significance")
 _METRIC_TITLES = {
     "accuracy": "Accuracy",

@@ -167,6 +167,8 @@ def test_the_routes_show_a_baseline_and_transfer(service, experiment, get, resul
     assert get("graph", domain="salad", baseline="two").json() == found["graph"]
     assert "Fitted on" in get("figures/heatmap.svg", domain="salad", baseline="two").text
     assert "other / old" in get("figures/transfer.svg").text
+    for table in ("detectors", "baselines", "metrics"):
+        assert "likelihood" in get(f"tables/{table}.csv", domain="salad").text
     assert "salad / a" in get("tables/transfer.csv").text
     assert 'id="transfer"' in get("report.html").text
     missing = service.http.get(f"/experiments/{experiment}/acc-gap?domain=salad&baseline=x")
