@@ -1,6 +1,6 @@
 """Detectors, and detections: the experiments that score new texts with one."""
 
-from sqlalchemy import exists, select
+from sqlalchemy import Text, bindparam, exists, insert, select
 from sqlalchemy.orm import Session
 
 from accgap.db import experiments, stored
@@ -18,6 +18,27 @@ from accgap.shared.plan.workload import Workload
 KEY_LENGTH = 64
 SMALL_TEXTS = 256
 SMALL_PRIORITY = 1000  # above any that a study can be given
+
+# These run on every request, and building a statement takes longer than running it.
+_seed = select(Job.id).where(Job.id == bindparam("detector")).cte(recursive=True, nesting=True)
+_ancestors = _seed.union(select(Edge.input_id).join(_seed, Edge.job_id == _seed.c.id))
+_is_ancestor = Job.id.in_(select(_ancestors.c.id))
+_is_generation = Job.kind.in_(["finetune", "generate"])
+_LINEAGE = select(Job.key, Job.kind, Job.params).where(_is_ancestor, ~_is_generation)
+_LINK_GENERATION = insert(ExperimentJob).from_select(
+    ["experiment_id", "job_id", "label", "cached"],
+    select(bindparam("detection", type_=Text), Job.id, Job.kind, Job.status == "succeeded").where(
+        _is_ancestor, _is_generation
+    ),
+)
+_OPEN_JOB = (
+    select(Job.id)
+    .join(ExperimentJob)
+    .join(Experiment)
+    .where(Experiment.id == bindparam("detection"), Experiment.kind == "detection")
+    .where(Experiment.cancelled_at.is_(None), Job.status.in_(["queued", "running", "paused"]))
+    .limit(1)
+)
 
 
 def find_detector(session: Session, short_id: str) -> Job:
@@ -47,9 +68,7 @@ def newest_study_of(session: Session, detector: Job) -> str | None:
 
 
 def lineage(session: Session, detector: Job) -> Lineage:
-    found = select(Job.id).where(Job.id == detector.id).cte(recursive=True, nesting=True)
-    found = found.union(select(Edge.input_id).join(found, Edge.job_id == found.c.id))
-    rows = session.execute(select(Job.key, Job.kind, Job.params).where(Job.id.in_(select(found.c.id))))
+    rows = session.execute(_LINEAGE, {"detector": detector.id})
     jobs = {key: PlannedJob(key, kind, PARAMS.validate_python(params)) for key, kind, params in rows}
     return Lineage(detector.key, jobs)
 
@@ -87,7 +106,8 @@ def submit(
     )
     jobs = made_from.jobs | {job.key: job for job in [made_from.human_scores, *shards]}
     experiments.add(transaction, experiment, jobs, _workloads(transaction, detection))
-    if _has_job_that_is(transaction, experiment.id, ["failed", "cancelled", "paused"]):
+    transaction.connection().execute(_LINK_GENERATION, {"detection": experiment.id, "detector": detector.id})
+    if _has_stopped_job(transaction, experiment.id):
         experiments.retry(transaction, experiment)
     return experiment.id
 
@@ -100,16 +120,8 @@ def get(session: Session, detection_id: str) -> Experiment:
 
 
 def is_under_way(session: Session, detection_id: str) -> bool:
-    """One light statement, since it is asked every few milliseconds. False for an unknown id."""
-    open_job = exists().where(
-        Experiment.id == detection_id,
-        Experiment.kind == "detection",
-        Experiment.cancelled_at.is_(None),
-        ExperimentJob.experiment_id == Experiment.id,
-        Job.id == ExperimentJob.job_id,
-        Job.status.in_(["queued", "running", "paused"]),
-    )
-    return bool(session.scalar(select(open_job)))
+    """False for an unknown id."""
+    return session.scalar(_OPEN_JOB, {"detection": detection_id}) is not None
 
 
 def outputs(session: Session, detection: Detection) -> dict[str, Output] | None:
@@ -152,5 +164,6 @@ def _workloads(session: Session, detection: Detection) -> dict[str, Workload]:
     return dict.fromkeys(detection.shards, workload)
 
 
-def _has_job_that_is(session: Session, detection_id: str, statuses: list[str]) -> bool:
-    return bool(session.scalar(select(exists().where(belongs_to(detection_id), Job.status.in_(statuses)))))
+def _has_stopped_job(session: Session, detection_id: str) -> bool:
+    is_stopped = Job.status.in_(["failed", "cancelled", "paused"])
+    return bool(session.scalar(select(exists().where(belongs_to(detection_id), is_stopped))))

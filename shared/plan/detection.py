@@ -45,7 +45,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class Lineage:
-    """A detector's job, and all that it was made from."""
+    """A detector's job and those that it was made from, but for the hundreds that generated its texts."""
 
     detector: str
     jobs: dict[str, PlannedJob]

@@ -1,6 +1,7 @@
 """Listing, downloading and using the detectors of one tiny study, on Postgres and Redis."""
 
 import io
+import json
 import random
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
@@ -205,6 +206,16 @@ def test_several_detectors_are_tested_on_human_text_alone(service, ids):
         assert (found["detector"], test["humans"], test["generators"]) == (detector, 50, {})
         assert test["fpr"]["value"] == np.mean([answer["prediction"] == "machine" for answer in answers])
         assert answers[7]["id"] == "h8"
+
+
+def test_a_data_set_without_a_usable_row_has_answers_but_no_rates(service, ids):
+    rows = [{"text": "first", "note": "x" * 1_000_001}, {"text": "second", "note": "word"}]
+    found = detect(service, ids["cut", "a"], **service.upload(as_jsonl(rows)), text_field="note")
+    lines = service.get(f"/detections/{found['id']}/scores", format="jsonl").text.splitlines()
+    too_long, too_short = (json.loads(line)["no_answer"] for line in lines)
+    assert "1,000,000 characters" in too_long
+    assert "single token" in too_short
+    assert (found["domains"], found["counts"]["no_answer"]) == ({}, 2)
 
 
 def test_lost_scores_are_made_again(service, ids):

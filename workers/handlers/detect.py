@@ -19,6 +19,7 @@ from accgap.shared.text.tokens import count_tokens
 from accgap.shared.text.windows import Span, cover, windows_by_rule
 from accgap.workers.detectors.classifier import Classifier
 from accgap.workers.handlers.context import Context, Result
+from accgap.workers.handlers.evaluate import loaded_detector
 
 SHORT_SHARE = 0.75  # of the training length
 TOO_LITTLE = ("the text is empty after cleaning", "the text is a single token after cleaning")
@@ -28,10 +29,7 @@ Row = dict[str, Any]
 
 
 def run(params: DetectParams, context: Context) -> Result:
-    classifier = context.slot.get(
-        f"{context.checksum(params.detector)} {params.dtype}",
-        lambda: Classifier.load(context.folder(params.detector), params.dtype),
-    )
+    classifier = loaded_detector(context, params.detector, params.dtype)
     rule = context.rule(params.corpus)
     is_uncut = not rule.clean and bool(context.summary(params.corpus)["imported"])
     reader = _Reader(classifier, rule, is_uncut, _training_texts(params, context))
