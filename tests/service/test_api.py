@@ -17,11 +17,12 @@ import httpx
 import pytest
 
 from accgap import examples
-from accgap.client.client import ApiError, Client
-from accgap.client.spec_file import SpecFile
+from accgap.client.client import Client
+from accgap.client.local_spec import LocalSpec
 from accgap.db.database import Database
 from accgap.db.stored import pinned
 from accgap.shared.datasets.presets import PRESETS
+from accgap.shared.errors import InputError
 from accgap.shared.settings import Settings
 from accgap.shared.spec.experiment import EXAMPLES, Spec
 from tests.support.deployments import Deployment, as_jsonl, environment, human_rows, tiny_spec
@@ -254,8 +255,7 @@ def example_files(tmp_path_factory):
 
 def plan_example(service, name, folder):
     with Client(service.url, service.http.headers["Authorization"].removeprefix("Bearer ")) as client:
-        spec = SpecFile(Path(examples.__file__).with_name(f"{name}.yaml"), folder)
-        return client.plan(spec.with_uploads(lambda path, options: client.upload(path, options).id))
+        return client.plan(LocalSpec(Path(examples.__file__).with_name(f"{name}.yaml"), folder))
 
 
 @pytest.mark.parametrize(
@@ -284,5 +284,5 @@ def test_each_example_plans(service, example_files, name, generate, train, evalu
 def test_an_imported_generator_without_training_texts_is_refused(service, example_files, tmp_path):
     shutil.copytree(example_files, tmp_path, dirs_exist_ok=True)
     (tmp_path / "generation_data" / "review" / "gpt4_train.csv").unlink()
-    with pytest.raises(ApiError, match=r"domains.review.splits: `gpt4` has no texts for the train split"):
+    with pytest.raises(InputError, match=r"domains.review.splits: `gpt4` has no texts for the train split"):
         plan_example(service, "paper-released", tmp_path)

@@ -43,6 +43,11 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
+def package_data(folder):
+    """Python files cannot be forgotten one by one; templates, styles and examples can."""
+    return {file.name for file in folder.rglob("*.*") if file.suffix not in (".py", ".pyc", ".typed")}
+
+
 @pytest.mark.parametrize("requirement", [built_wheel, git_url])
 def test_accgap_run_works_from(requirement, source, tmp_path, model_root):
     venv.create(tmp_path / "env")
@@ -55,7 +60,7 @@ def test_accgap_run_works_from(requirement, source, tmp_path, model_root):
     assert run(python, "-c", "import accgap.api as a; print(a.__file__)", cwd=tmp_path).startswith(
         str(packages)
     )
-    assert (packages / "accgap" / "examples" / "demo.yaml").exists()
+    assert package_data(packages / "accgap") == set().union(*map(package_data, source.glob("src/accgap/*/")))
 
     (tmp_path / "human.jsonl").write_text(as_jsonl(human_rows(120)))
     (tmp_path / "spec.yaml").write_text(yaml.safe_dump(tiny_spec(model_root, {"path": "human.jsonl"}, "a")))
