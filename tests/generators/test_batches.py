@@ -7,6 +7,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from accgap.workers.generators.architectures import FORWARDS
 from accgap.workers.generators.fast_batch import FastBatch
 from accgap.workers.generators.layers import tune_layers
+from accgap.workers.generators.packing import pack_weights
 from accgap.workers.generators.stock_batch import StockBatch
 from tests.support.tiny_models import GENERATOR_ARCHITECTURES, save_tiny_generator
 
@@ -38,6 +39,7 @@ def build(folder, dtype=torch.float32, **changes):
 
 def fast(model):
     tune_layers(model)
+    pack_weights(model)
     return lambda prompts: FastBatch(model, prompts, STEPS, lambda: None)
 
 
