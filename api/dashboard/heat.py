@@ -56,7 +56,8 @@ METRICS = {
         f"the machine texts caught at {AnalysisOptions().fpr:.0%} false positives, given enough texts",
     ),
 }
-METRICS_OF_ONE = {name: metric.title for name, metric in METRICS.items() if name != "gap"}  # a gap takes two
+METRIC_TITLES = {name: metric.title for name, metric in METRICS.items()}
+METRICS_OF_ONE = {name: title for name, title in METRIC_TITLES.items() if name != "gap"}  # a gap takes two
 
 
 @dataclass(frozen=True)

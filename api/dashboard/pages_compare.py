@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
-from accgap.api.dashboard.heat import METRICS
+from accgap.api.dashboard.heat import METRIC_TITLES
 from accgap.api.dashboard.matrices import difference, quick_matrix
 from accgap.api.dashboard.queries import MetricName
 from accgap.api.dashboard.spec_text import spec_yaml
@@ -35,7 +35,7 @@ def compare_page(
     page = {
         "experiment": experiment,
         "chosen": {"domain": domain, "other": other, "metric": metric},
-        "metrics": {name: found.title for name, found in METRICS.items()},
+        "metrics": METRIC_TITLES,
         "offered": {"": "Choose an experiment"} | _offered(visit.service),
     }
     if not other:

@@ -1,12 +1,14 @@
 """Trained detectors, and trying one on a text."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from accgap.api import detections
 from accgap.api.dashboard.forms import Fields
 from accgap.api.dashboard.heat import METRICS_OF_ONE
 from accgap.api.dashboard.links import go_to
-from accgap.api.dashboard.queries import Cursor, Points, fraction
+from accgap.api.dashboard.queries import Points, fraction
 from accgap.api.dashboard.visit import MemberVisitor, Visit, Visitor
 from accgap.api.routes import detectors
 from accgap.api.service import Id
@@ -24,7 +26,11 @@ class Trial(Strict):
 
 
 @router.get("/detectors")
-def list_page(visit: Visitor, experiment: detectors.InExperiment = None, cursor: Cursor = None) -> Response:
+def list_page(
+    visit: Visitor,
+    experiment: detectors.InExperiment = None,
+    cursor: Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}-[0-9]{1,9}$")] = None,
+) -> Response:
     page = detectors.list_detectors(visit.service, experiment, cursor=cursor)
     with visit.service.database.read() as session:
         held_by = dict.fromkeys(detector.experiment for detector in page.items)

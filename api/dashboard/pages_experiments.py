@@ -3,11 +3,13 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from rich.text import Text
 
 from accgap.api.dashboard.forms import Fields
+from accgap.api.dashboard.heat import METRIC_TITLES
 from accgap.api.dashboard.links import go_to
 from accgap.api.dashboard.matrices import Matrix, quick_matrix
-from accgap.api.dashboard.queries import Cursor
+from accgap.api.dashboard.queries import Cursor, MetricName
 from accgap.api.dashboard.spec_text import spec_yaml
 from accgap.api.dashboard.stages import STAGES, stage_grid
 from accgap.api.dashboard.visit import MemberVisitor, Visitor
@@ -26,7 +28,9 @@ def list_page(visit: Visitor, cursor: Cursor = None) -> Response:
 
 
 @router.get("/experiments/{experiment_id}")
-def progress_page(visit: Visitor, experiment_id: Id, domain: str | None = None) -> Response:
+def progress_page(
+    visit: Visitor, experiment_id: Id, domain: str | None = None, metric: MetricName = "gap"
+) -> Response:
     # Read before the rest, so that a page which says that it is over is complete.
     experiment = experiments.read(visit.service, experiment_id)
     domain = domain or next(iter(experiment.spec.domains))
@@ -39,7 +43,9 @@ def progress_page(visit: Visitor, experiment_id: Id, domain: str | None = None) 
         domain=domain,
         stages=[stage for stage in STAGES if any(stage in row for row in grid.values())],
         grid=grid,
-        heat=matrix and matrix.heat_map("gap"),
+        heat=matrix and matrix.heat_map(metric),
+        metric=metric,
+        metrics=METRIC_TITLES,
         max_priority=experiments.MAX_PRIORITY,
     )
 
@@ -68,7 +74,7 @@ def job_page(visit: Visitor, experiment_id: Id, job_id: jobs.JobId) -> Response:
         "job.html",
         experiment=experiments.read(visit.service, experiment_id),
         job=jobs.read_job(visit.service, job_id),
-        log=jobs.read_logs(visit.service, job_id),
+        log=Text.from_ansi(jobs.read_logs(visit.service, job_id)).plain,
     )
 
 

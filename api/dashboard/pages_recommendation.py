@@ -25,8 +25,14 @@ def recommendation_page(
     domain: str = "",
     threshold: Points = None,
     usd_per_gpu_hour: Annotated[float | None, Blank] = None,
+    costs: str = "",
 ) -> Response:
-    asked = {"domain": domain or None, "threshold": fraction(threshold), "usd_per_gpu_hour": usd_per_gpu_hour}
+    asked = {
+        "domain": domain or None,
+        "threshold": fraction(threshold),
+        "usd_per_gpu_hour": usd_per_gpu_hour,
+        "cost": [line for line in costs.splitlines() if line.strip()],
+    }
     query = validate(recommendation.RecommendationQuery, asked)
     found = recommendation.read_recommendation(visit.service, experiment_id, query)
     return visit.page(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from accgap.api import findings
-from accgap.api.dashboard.heat import METRICS, METRICS_OF_ONE
+from accgap.api.dashboard.heat import METRIC_TITLES, METRICS_OF_ONE
 from accgap.api.dashboard.matrices import BASELINE, TRANSFER, Matrix, combined_heat_map
 from accgap.api.dashboard.mistakes import mistakes
 from accgap.api.dashboard.queries import MetricName, Points, fraction
@@ -26,7 +26,7 @@ from accgap.shared.spec.experiment import Spec
 TABLE_TITLES = {
     "pairs": "Medium and large generators",
     "detectors": "Accuracy by generator",
-    "baselines": "Baselines",
+    "baselines": "The baselines' thresholds",
     "audit": "Formatting audit",
 }
 
@@ -63,7 +63,7 @@ def results_page(
         chosen={"domain": domain, "shown": shown, "metric": metric, "test": test, "good": good, "poor": poor},
         choices={
             "shown": _matrices(experiment.spec),
-            "metric": {k: m.title for k, m in METRICS.items()},
+            "metric": METRIC_TITLES,
             "test": TEST_LABELS,
         },
         asked=asked,

@@ -10,7 +10,7 @@ from accgap.api.dashboard.heat import METRICS
 # A form sends an empty value for a box that was left empty.
 Blank = BeforeValidator(lambda value: None if value == "" else value)
 Points = Annotated[Annotated[float, Field(ge=0, le=100)] | None, Blank]
-Cursor = Annotated[str | None, Query(pattern=r"^[\w.:-]{1,200}$")]
+Cursor = Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}$")]
 
 
 def _known_metric(name: str) -> str:

@@ -1,10 +1,12 @@
 """The templates, and the words in which they give times and money."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from accgap import __version__
 from accgap.api.dashboard.links import link
@@ -23,6 +25,11 @@ def dollars(usd: float) -> str:
     return "under $0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
 
 
+def message(text: str) -> Markup:
+    """The service's messages put keys and commands between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 _environment = Environment(
     loader=PackageLoader("accgap.api.dashboard"),
     autoescape=True,
@@ -32,9 +39,16 @@ _environment = Environment(
 )
 _environment.globals.update(link=link, version=__version__)
 _environment.filters.update(
-    show=show, shorten=shorten, duration=duration, ago=ago, dollars=dollars, thousands="{:,}".format
+    show=show,
+    message=message,
+    shorten=shorten,
+    duration=duration,
+    ago=ago,
+    dollars=dollars,
+    thousands="{:,}".format,
 )
 
 
 def render(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    return HTMLResponse(_environment.get_template(template).render(values), status)
+    # YAML's escapes can spell half a character, which an error may then quote.
+    return HTMLResponse(_environment.get_template(template).render(values).encode(errors="replace"), status)

@@ -102,7 +102,11 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("submit", ({ submitter }) => {
-  if (submitter?.dataset.busy) submitter.textContent = submitter.dataset.busy;
+  if (!submitter?.dataset.busy) return;
+  const title = submitter.textContent;
+  submitter.textContent = submitter.dataset.busy;
+  // The Back button shows this page as it was left.
+  if (title !== submitter.textContent) addEventListener("pagehide", () => (submitter.textContent = title));
 });
 
 document.documentElement.classList.add("scripted");
