@@ -32,10 +32,11 @@ COMMITS = ["a" * 40]
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Answers for config.json as the hub does, by the model's name."""
+    """Answers for config.json as the hub does, by the model's name. It lists no weights."""
 
     def do_HEAD(self):
-        body = json.dumps({"architectures": ["GPT2LMHeadModel"]}).encode()
+        is_listing = "/tree/" in self.path
+        body = json.dumps([] if is_listing else {"architectures": ["GPT2LMHeadModel"]}).encode()
         refusals = {"gated": (403, "GatedRepo"), "nothing": (401, "RepoNotFound")}
         status, code = refusals.get(self.path.split("/")[2], (200, ""))
         self.send_response(status)
