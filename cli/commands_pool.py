@@ -86,7 +86,7 @@ def gc(
 def set_user(
     user: str,
     weight: Annotated[float | None, typer.Option(help="2 gets twice the time of 1, while both wait.")] = None,
-    cap: Annotated[int | None, typer.Option(help="The most compute workers to hold at once.")] = None,
+    max_workers: Annotated[int | None, typer.Option(help="Cap the compute workers held at once.")] = None,
     no_cap: Annotated[bool, typer.Option("--no-cap", help="Lift the cap.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -94,8 +94,10 @@ def set_user(
     from accgap.cli import connection, display_pool, terminal
     from accgap.client.transport import without_none
 
-    changes = without_none({"weight": weight, "max_workers": cap}) | ({"max_workers": None} if no_cap else {})
-    if not changes or (no_cap and cap is not None):
-        raise InputError("give --weight, or one of --cap and --no-cap")
+    changes = without_none({"weight": weight, "max_workers": max_workers})
+    if not (changes or no_cap) or (no_cap and max_workers is not None):
+        raise InputError("give --weight, or one of --max-workers and --no-cap")
+    if no_cap:
+        changes["max_workers"] = None
     with connection.connect() as client:
         terminal.show(client.pool.set_user(user, **changes), display_pool.user, as_json)
