@@ -16,6 +16,7 @@ from pathlib import Path
 from accgap import __version__
 from accgap.db.database import Database
 from accgap.db.transitions import Claim
+from accgap.shared.artifacts.disk import disk_full
 from accgap.shared.artifacts.outputs import Output
 from accgap.shared.artifacts.store import ArtifactLostError, ArtifactStore
 from accgap.shared.errors import AccgapError, UnavailableError
@@ -82,6 +83,8 @@ def _run(context: Context) -> messages.Message:
         logger.warning("%s; it will be made again", error)
         return messages.InputLost(error.artifact)
     except AccgapError as error:
+        if full := error.__context__ and disk_full(error.__context__):  # a handler took it for bad input
+            return messages.Failed(str(full), retryable=True)
         return messages.Failed(str(error), retryable=isinstance(error, UnavailableError))
     except Exception as error:
         logger.exception("the job raised an error")

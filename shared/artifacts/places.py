@@ -3,6 +3,7 @@
 For a file that does not match its checksum, `read` gives None and `provide` gives False.
 """
 
+import errno
 import hashlib
 import shutil
 from collections import Counter
@@ -54,8 +55,12 @@ class Folder:
         return True
 
     def remove(self, path: str) -> None:
-        with suppress(FileNotFoundError):
+        try:
             shutil.rmtree(self._root / path)
+        except OSError as error:
+            # An attempt that is still writing there has lost its job, and its worker will clear up.
+            if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                raise
 
     def sizes(self) -> dict[str, int]:
         sizes = {}

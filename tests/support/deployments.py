@@ -80,10 +80,18 @@ class Deployment:
 
     def listen(self, command):
         port = free_port()
-        self.api = self.start(command, "--port", str(port))
-        self.url = f"http://127.0.0.1:{port}"
-        wait_for(lambda: httpx.get(f"{self.url}/healthz").is_success, ignoring=httpx.TransportError)
+        self.url, self._api_command = f"http://127.0.0.1:{port}", (command, "--port", str(port))
+        self.start_api()
         self.http = self.client_for("ada")
+
+    def start_api(self):
+        self.api = self.start(*self._api_command)
+        with httpx.Client(base_url=self.url) as http:
+            wait_for(
+                lambda: self.api.poll() is not None or http.get("/healthz").is_success,
+                ignoring=httpx.TransportError,
+            )
+        assert self.api.poll() is None, self.log.read_text()
 
     def client_for(self, user, role="member"):
         token = self.command("token", "create", user, "--role", role).strip()
