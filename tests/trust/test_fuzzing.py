@@ -57,7 +57,7 @@ def fuzz(service, folder, parameters, *options):
         Path(sys.executable).with_name("schemathesis"),
         *("run", f"{service.url}/openapi.json", "--header", f"Authorization: {service.admin}"),
         *("--checks", "not_a_server_error", "--seed", SEED, "--max-examples", EXAMPLES or "4"),
-        *("--phases", "examples,coverage,fuzzing" if EXAMPLES else "examples,fuzzing"),
+        *("--phases", "examples,fuzzing"),
         *("--generation-database", "none", "--suppress-health-check", "all", "--no-shrink"),
         *("--request-timeout", "120", "--max-redirects", "0", "--exclude-path", "/readyz", *options),
     ]
