@@ -3,15 +3,22 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import DryRunError
+from tqdm import tqdm
 
 from accgap.api.service import Service
 from accgap.db.stored import pinned
 from accgap.shared.errors import AccgapError
 from accgap.shared.models import WEIGHTS, explain_hub_errors
 from accgap.shared.plan.params import PinnedModel
+
+
+class _Silent(tqdm):  # type: ignore[type-arg]
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"disable": True})
 
 
 def parameter_count(service: Service, model: PinnedModel) -> int | None:
@@ -33,7 +40,9 @@ def _count(model: PinnedModel) -> int:
 def _bytes_of(model: PinnedModel, pattern: str) -> int:
     if model.is_folder:
         return sum(file.stat().st_size for file in Path(model.name).glob(pattern))
-    files = snapshot_download(model.name, revision=model.revision, allow_patterns=pattern, dry_run=True)
+    files = snapshot_download(
+        model.name, revision=model.revision, allow_patterns=pattern, dry_run=True, tqdm_class=_Silent
+    )
     return sum(file.file_size or 0 for file in files)
 
 

@@ -46,9 +46,14 @@ def detect(
     if any(reading.values()) and not file:
         raise InputError("these options say how to read a file; give one with --file")
     given = [] if file else texts or [_standard_input()]
-    with connection.connect(with_workers=True) as client, terminal.notices.status("Scoring"):
+    with connection.connect(with_workers=True) as client, terminal.notices.status("Sending") as spinner:
         dataset = client.upload(file, **reading) if file else None
-        found = client.detectors.detect(detector, dataset or given, fpr=fpr)
+        found = client.detectors.detect(
+            detector,
+            dataset or given,
+            fpr=fpr,
+            on_poll=lambda state: spinner.update(display_detectors.waiting(state)),
+        )
     is_labelled = dataset is not None and dataset.kind == "texts"
     terminal.show(found, lambda found: display_detectors.detection(found, is_labelled=is_labelled), as_json)
 

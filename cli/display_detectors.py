@@ -5,7 +5,14 @@ from rich.console import RenderableType
 from accgap.cli.terminal import lines, percent, plain, table
 from accgap.client.detectors import Detection
 from accgap.shared.analysis.recommendation import Recommendation
-from accgap.shared.detector_views import DetectorDetail, DetectorView, DomainTest, ScoredText, Threshold
+from accgap.shared.detector_views import (
+    DetectionView,
+    DetectorDetail,
+    DetectorView,
+    DomainTest,
+    ScoredText,
+    Threshold,
+)
 
 TEXTS_SHOWN = 50
 OPENING_CHARACTERS = 40
@@ -37,6 +44,12 @@ def detection(found: Detection, *, is_labelled: bool) -> RenderableType:
         else None,
         _tests(found.domains) if is_labelled and found.domains else None,
         *_threshold(found.threshold),
+    )
+
+
+def waiting(state: DetectionView) -> RenderableType:
+    return plain(
+        f"Waiting for {state.waits_for}" if state.waits_for else f"{state.status}, {state.progress:.0%}"
     )
 
 

@@ -1,6 +1,6 @@
 """Trained detectors, and their use on new texts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -63,20 +63,24 @@ class Detectors:
         *,
         fpr: float = DEFAULT_FPR,
         text_field: str | None = None,
+        on_poll: Callable[[DetectionView], None] = lambda _state: None,
     ) -> Detection:
         """Scores texts, or an upload's rows, and waits for the answer."""
         request = validate(DetectRequest, _source(texts) | {"fpr": fpr, "text_field": text_field, "wait": 0})
         path = route("detectors", id_of(detector), "detect")
-        found = self._finish(DetectionView(**self._transport.json("POST", path, json=request.model_dump())))
+        found = self._finish(
+            DetectionView(**self._transport.json("POST", path, json=request.model_dump())), on_poll
+        )
         if found.status != "succeeded":
             raise AccgapError(f"the detection ended as {found.status}: {found.error or 'send it again'}")
         items = self._transport.pages(route("detections", found.id, "results"), {"limit": 1000})
         return Detection.model_validate(dict(found) | {"results": {"items": list(items), "next": None}})
 
-    def _finish(self, found: DetectionView) -> DetectionView:
+    def _finish(self, found: DetectionView, on_poll: Callable[[DetectionView], None]) -> DetectionView:
         path = route("detections", found.id)
         try:
             while not found.is_over:
+                on_poll(found)
                 found = DetectionView(**self._transport.json("GET", path, {"wait": LONG_POLL_SECONDS}))
         except KeyboardInterrupt:
             with suppress(AccgapError):  # nobody is left to read its answer

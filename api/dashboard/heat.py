@@ -1,7 +1,7 @@
 """Heat maps as tables. The colours' steps are fixed, so they hold still as cells arrive."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from accgap.shared.analysis.results import AnalysisOptions
@@ -77,6 +77,7 @@ class HeatMap:
     cells: Sequence[Sequence[Cell]]
     scale: Scale
     notes: Sequence[str] = ()
+    void_columns: Collection[int] = ()  # their numbers mean nothing, and get no colour
 
     @property
     def is_dense(self) -> bool:

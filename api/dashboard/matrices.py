@@ -1,5 +1,6 @@
 """Results as heat maps."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from accgap.api import findings
@@ -12,6 +13,7 @@ from accgap.shared.report.marks import failed_detectors, failed_note, label, rec
 
 TRANSFER = "transfer"
 BASELINE = "baseline:"
+_VOID_NOTE = "A gap in its hatched column means nothing."
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,11 @@ class Matrix:
             [Cell(value, self.cell_link(m, n), marks[m][n], m == n) for n, value in enumerate(row)]
             for m, row in enumerate(values)
         ]
-        notes = failed_note(self.found.learned_nothing) + notes
-        chosen = METRICS[metric]
+        failed, chosen = self.found.learned_nothing, METRICS[metric]
+        void = _void_columns(self.found.names, failed, metric)
+        notes = [*failed_note(failed), *([_VOID_NOTE] if void else []), *notes]
         return HeatMap(
-            chosen.caption, row_title(self.found), self.names, self.names, cells, chosen.scale, notes
+            chosen.caption, row_title(self.found), self.names, self.names, cells, chosen.scale, notes, void
         )
 
 
@@ -94,4 +97,9 @@ def difference(first: AccGap, second: AccGap, metric: str) -> HeatMap | None:
         [[cell(m, n) for n in shared] for m in shared],
         LOSS if metric == "gap" else GAIN,
         ["These differences are not tested: each cell above opens its own interval.", *failed_note(failed)],
+        _void_columns(shared, failed, metric),
     )
+
+
+def _void_columns(names: list[str], failed: Container[str], metric: str) -> list[int]:
+    return [column for column, name in enumerate(names) if metric == "gap" and name in failed]

@@ -16,8 +16,9 @@ import accgap
 from accgap.cli import starter
 from accgap.client.home import Home
 from accgap.client.local_spec import LocalSpec
-from accgap.client.wording import printable
+from accgap.client.wording import outlook, printable
 from accgap.shared.settings import load_settings
+from accgap.shared.views import ExperimentSummary
 from tests.support.commands import Shell
 from tests.support.corpora import prose
 from tests.support.servers import free_port
@@ -132,6 +133,14 @@ def test_the_token_is_not_sent_to_a_dead_services_port_or_to_another_url(shell):
         accgap.Client(url)
     with pytest.raises(accgap.InputError, match="not the URL"):
         accgap.Client(url.removeprefix("http://"), "token")
+
+
+def test_the_outlook_has_the_place_in_the_queue_and_the_eta():
+    known = {"status": "queued", "waits_for": None, "queue_position": 3, "eta_seconds": 1500}
+    assert (
+        outlook(ExperimentSummary.model_construct(**known))
+        == "queued, number 3 in the queue, about 25 min left"
+    )
 
 
 @given(st.text())

@@ -31,7 +31,7 @@ def spec(upload, model_root):
         "name": f"{MARKUP} study",
         "domains": {name: {"texts": upload | {"domain": name}, "split": [5, 1, 4]} for name in DOMAINS},
         "text": {"clean": False},
-        "detector": {"model": str(model_root / "encoder"), "learning_rate": 3e-3, "epochs": 8},
+        "detector": {"model": str(model_root / "encoder"), "learning_rate": 3e-3, "epochs": 18},
         "pairs": [GENERATORS],
         "ensembles": ["vote"],
         "baselines": {f"{MARKUP} likely": {"method": "log-likelihood", "model": str(model_root / "a")}},

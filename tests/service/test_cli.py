@@ -83,6 +83,8 @@ def test_ctrl_c_leaves_no_process_and_running_again_resumes(terminal):
     }
     assert [found["status"] for found in json.loads(terminal.run("list", "--json"))] == ["succeeded"]
     assert "succeeded" in terminal.run("status", results["id"])
+    detector = json.loads(terminal.run("detectors", "list", "--json"))[0]["id"]
+    assert "0 unanswered" in terminal.run("detect", detector, human_rows(1)[0]["text"])
     assert (terminal.folder / "home" / "token").stat().st_mode & 0o777 == 0o600
 
 
@@ -112,6 +114,7 @@ def test_a_folder_is_imported_and_planned(terminal):
     assert "notes: 130 rows" in terminal.run("data", "add", "notes")
     terminal.spec["domains"]["salad"]["corpus"] = {"path": "notes"}
     assert "all 13 0 0 13" in " ".join(terminal.run("plan", "spec.yaml").split())
+    assert "No service is running: `accgap watch" in terminal.run("submit", "spec.yaml")
 
 
 def test_the_demo_cuts_speeches_into_passages(tmp_path, monkeypatch):

@@ -79,8 +79,13 @@ function applySwitches(event) {
   const form = event.target.form ?? event.target;
   if (!form.matches("[data-switches]") || !form.reportValidity()) return;
   event.preventDefault();
-  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
-  refresh().catch(() => location.reload());
+  const [before, asked] = [location.href, `?${new URLSearchParams(new FormData(form))}`];
+  history.replaceState(null, "", asked);
+  refresh().catch(() => {
+    // The error gets a page of its own, from which Back returns here.
+    history.replaceState(null, "", before);
+    location.assign(asked);
+  });
 }
 document.addEventListener("change", applySwitches);
 document.addEventListener("submit", applySwitches);
