@@ -14,7 +14,11 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile
 
 chaos: $(INSTALLED)
-	ACCGAP_TEST_FAULTS=200 $(BIN)/pytest -s tests/chaos
+	CHAOS_FAULTS=200 $(BIN)/pytest -s tests/chaos
+
+bench: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints/dev.txt accelerate ctranslate2
+	$(BIN)/python -m benchmarks $(BENCH)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -55,6 +55,7 @@ def _mapping(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Both parsers would let the last of two equal keys win, silently dropping a generator."""
     mapping: dict[str, Any] = {}
     for key, value in pairs:
+        key.encode()  # half a surrogate pair could not even be named in an error
         if key in mapping:
             raise InputError(f"the key `{key}` is given twice in one mapping; rename or remove one")
         mapping[key] = value
@@ -63,7 +64,10 @@ def _mapping(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 def _parse_yaml(content: bytes) -> Any:
     _check_nodes(yaml.compose(content, yaml.SafeLoader))
-    return yaml.safe_load(content)
+    try:
+        return yaml.safe_load(content)
+    except (LookupError, AttributeError):
+        raise ValueError("a value does not fit its `!!` tag; remove the tag") from None
 
 
 def _check_nodes(root: yaml.Node | None) -> None:
