@@ -16,6 +16,7 @@ detectors = typer.Typer(help="List, inspect and download trained detectors.", no
 app.add_typer(detectors, name="detectors", rich_help_panel=PANEL)
 
 DetectorId = Annotated[str, typer.Argument(metavar="DETECTOR", help="An id from `accgap detectors list`.")]
+Within = Annotated[str | None, typer.Option(help="Whose names and results to give. The newest unless set.")]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -43,8 +44,7 @@ def detect(
     }
     if texts and file:
         raise InputError("give texts or --file, not both")
-    if any(reading.values()) and not file:
-        raise InputError("these options say how to read a file; give one with --file")
+    options.require_file(file, "--file", reading)
     given = [] if file else texts or [_standard_input()]
     with connection.connect(with_workers=True) as client, terminal.notices.status("Sending") as spinner:
         dataset = client.upload(file, **reading) if file else None
@@ -72,23 +72,26 @@ def list_detectors(
 
 
 @detectors.command()
-def show(detector: DetectorId, as_json: AsJson = False) -> None:
+def show(detector: DetectorId, experiment: Within = None, as_json: AsJson = False) -> None:
     """Show what a detector was trained on, and how it did."""
     from accgap.cli import connection, display_detectors, terminal
 
     with connection.connect() as client:
-        terminal.show(client.detectors.get(detector), display_detectors.detector, as_json)
+        terminal.show(client.detectors.get(detector, experiment), display_detectors.detector, as_json)
 
 
 @detectors.command()
 def download(
-    detector: DetectorId, out: Annotated[Path, typer.Option(help="A .tar file.")], as_json: AsJson = False
+    detector: DetectorId,
+    out: Annotated[Path, typer.Option(help="A .tar file.")],
+    experiment: Within = None,
+    as_json: AsJson = False,
 ) -> None:
     """Save a detector's weights, tokenizer and model card."""
     from accgap.cli import connection, terminal
 
     with connection.connect() as client:
-        client.detectors.download(detector, out)
+        client.detectors.download(detector, out, experiment)
     terminal.report(f"Saved {out}", as_json, saved=out)
 
 

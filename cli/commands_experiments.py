@@ -10,6 +10,7 @@ PANEL = "Follow and steer experiments"
 
 app = typer.Typer()
 
+# As in `shared/views.py`, which is too slow to import for `--help`.
 JobStatus = Literal["queued", "running", "paused", "blocked", "succeeded", "failed", "cancelled"]
 
 

@@ -94,14 +94,14 @@ def recommend(
 
     query = {"domain": domain, "threshold": threshold, "usd_per_gpu_hour": usd_per_gpu_hour}
     with connection.connect() as client:
-        advice = client.recommend(experiment, _costs(cost or []), **query)
+        found = client.recommend(experiment, _costs(cost or []), **query)
         if frontier:
-            advice.save_frontier(frontier)
-        follow_up = advice.submit() if submit else None
+            found.save_frontier(frontier)
+        follow_up = found.submit() if submit else None
     if as_json:
-        terminal.print_json(dict(advice.raw) | {"submitted": follow_up})
+        terminal.print_json(dict(found.raw) | {"submitted": follow_up})
     else:
-        terminal.output.print(display_detectors.recommendation(advice.raw))
+        terminal.output.print(display_detectors.recommendation(found.raw))
     if follow_up:
         terminal.notice(running.describe_submission(follow_up))
         connection.say_how_to_run(follow_up)

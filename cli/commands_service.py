@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from accgap.cli.options import AsJson
+
 PANEL = "Run the service"
 STOP_SECONDS = 10
 
@@ -118,17 +120,16 @@ def create_token(user: str, role: Literal["viewer", "member", "admin"] = "member
 
 
 @tokens.command("list")
-def list_tokens(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def list_tokens(as_json: AsJson = False) -> None:
     """Show each token's id, role, date and user."""
-    from pydantic_core import to_json
-
+    from accgap.cli.terminal import print_json
     from accgap.db import schema, tokens
     from accgap.shared.settings import load_settings
 
     with closing(schema.open_database(load_settings())) as database, database.read() as session:
         entries = tokens.list_tokens(session)
     if as_json:
-        typer.echo(to_json(entries, indent=2))
+        print_json(entries)
         return
     for entry in entries:
         typer.echo(f"{entry.id}  {entry.role:6}  {entry.created_at:%Y-%m-%d %H:%M} UTC  {entry.user}")

@@ -2,7 +2,7 @@
 
 from rich.console import RenderableType
 
-from accgap.cli.terminal import lines, percent, plain, table
+from accgap.cli.terminal import lines, percent, plain, table, warning_lines
 from accgap.client.detectors import Detection
 from accgap.shared.analysis.recommendation import Recommendation
 from accgap.shared.detector_views import (
@@ -13,6 +13,7 @@ from accgap.shared.detector_views import (
     ScoredText,
     Threshold,
 )
+from accgap.shared.spec.base import HUMAN
 
 TEXTS_SHOWN = 50
 OPENING_CHARACTERS = 40
@@ -64,11 +65,12 @@ def _remark(text: ScoredText) -> str:
 
 
 def _tests(domains: dict[str, DomainTest]) -> RenderableType:
-    rows = [
-        (name, domain, on.texts, percent(on.accuracy), percent(on.auroc), percent(on.tpr.value))
-        for domain, found in domains.items()
-        for name, on in found.generators.items()
-    ]
+    rows: list[tuple[object, ...]] = []
+    for domain, found in domains.items():
+        for name, on in found.generators.items():
+            rows.append((name, domain, on.texts, *map(percent, (on.accuracy, on.auroc, on.tpr.value))))
+        if found.fpr:
+            rows.append((HUMAN, domain, found.humans, None, None, percent(found.fpr.value)))
     return table(("generator", "domain", "texts", "accuracy", "AUROC", "above the threshold"), rows)
 
 
@@ -76,7 +78,10 @@ def _threshold(found: Threshold | None) -> list[RenderableType | None]:
     if found is None:
         return []
     share = f"{percent(found.achieved.value)}% of its study's {found.humans:,} human test texts"
-    return [f"Machine means a score above {found.score:z.2f}, which {share} have.", *_warnings([found.warning])]
+    return [
+        f"Machine means a score above {found.score:z.2f}, which {share} have.",
+        *warning_lines([found.warning]),
+    ]
 
 
 def recommendation(found: Recommendation) -> RenderableType:
@@ -87,9 +92,5 @@ def recommendation(found: Recommendation) -> RenderableType:
         table(("generator", "domain", "covered by", "gap"), coverage) if coverage else None,
         found.costs.explanation if found.costs else None,
         table(("cost", "worst gap", "train on"), frontier) if frontier else None,
-        *_warnings([*found.warnings]),
+        *warning_lines(found.warnings),
     )
-
-
-def _warnings(found: list[str | None]) -> list[RenderableType]:
-    return [plain(f"! {warning}", "yellow") for warning in found if warning]

@@ -62,9 +62,8 @@ def serve_until_stopped(settings: Settings, host: str, port: int) -> None:
 
 def _serve(home: Home, host: str, port: int) -> None:
     with embedded_service(home, with_workers=True, host=host, port=port, quiet=False) as url:
-        print(
-            f"Serving on {url} (API docs at {url}/docs). Your token is in {home.token_file}.", file=sys.stderr
-        )
+        pages = f"dashboard at {url}/ui, API docs at {url}/docs"
+        print(f"Serving on {url} ({pages}). Your token is in {home.token_file}.", file=sys.stderr)
         threading.Event().wait()
 
 

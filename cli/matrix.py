@@ -4,7 +4,7 @@ from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
-from accgap.cli.terminal import output, percent, plain
+from accgap.cli.terminal import output, percent, plain, warning_lines
 from accgap.shared.analysis.results import AccGap, DomainResults, Results
 
 # From a gap of this size up. Blue to orange reads without red and green.
@@ -41,8 +41,8 @@ def _show_matrix(title: str, found: AccGap) -> None:
 
 
 def _show_warnings(warnings: list[str]) -> None:
-    for warning in warnings:
-        output.print(plain(f"! {warning}", "yellow"))
+    for line in warning_lines(warnings):
+        output.print(line)
 
 
 def _matrix(found: AccGap) -> Table:

@@ -1,9 +1,12 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from accgap.shared.errors import AccgapError, InputError
 
 COMPLETED_EXPERIMENTS = 50
 
@@ -11,7 +14,6 @@ COMPLETED_EXPERIMENTS = 50
 def _complete_experiment(incomplete: str) -> list[str]:
     """From a service that is running. Names are left out, since a shell may evaluate what it is offered."""
     from accgap.client.client import Client
-    from accgap.shared.errors import AccgapError
 
     try:
         with Client(retries=0) as client:
@@ -19,6 +21,11 @@ def _complete_experiment(incomplete: str) -> list[str]:
     except AccgapError:
         return []
     return [found for found in ids if found.isalnum() and found.startswith(incomplete)]
+
+
+def require_file(path: Path | None, option: str, reading: Mapping[str, object]) -> None:
+    if any(reading.values()) and not path:
+        raise InputError(f"these options say how to read a file; give one with {option}")
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

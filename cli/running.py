@@ -1,6 +1,5 @@
 """`accgap run`: submit, follow, save."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,10 @@ from accgap.cli.progress import follow
 from accgap.cli.terminal import notice, notices, plain, print_json
 from accgap.client.client import Client
 from accgap.client.exports import FILES, RESULTS_FILE, Exports
-from accgap.client.local_spec import LocalSpec
+from accgap.client.local_spec import LocalSpec, local_path
 from accgap.client.waiting import require_success
 from accgap.shared.analysis.results import Results
-from accgap.shared.errors import AccgapError, InputError
+from accgap.shared.errors import AccgapError, ConflictError, InputError, NotFoundError
 from accgap.shared.importing.upload import ImportOptions
 from accgap.shared.views import ExperimentView
 
@@ -48,7 +47,9 @@ def describe_submission(experiment: ExperimentView) -> str:
 def save_and_show(exports: Exports, out: Path | None, as_json: bool) -> None:
     if out:
         exports.save(out)
-    results = Results.model_validate_json((out / RESULTS_FILE).read_bytes()) if out else exports.results()
+        results = Results.model_validate_json(local_path(out / RESULTS_FILE).read_bytes())
+    else:
+        results = exports.results()
     (print_json if as_json else show_results)(results)
     if out:
         notice(f"Saved in {out}: {', '.join(FILES)}")
@@ -58,16 +59,24 @@ def _follow_or_cancel(client: Client, experiment: ExperimentView) -> ExperimentV
     try:
         return follow(client, experiment)
     except KeyboardInterrupt:
-        # Left queued, it would hold the GPU, or run ahead of the corrected spec, or go on paying.
-        with suppress(AccgapError):
-            client.cancel(experiment)
-        notice("Stopped. Finished jobs are kept: run the same command to resume.")
+        notice(_cancel(client, experiment))
         raise
+
+
+def _cancel(client: Client, experiment: ExperimentView) -> str:
+    """Left queued, it would hold the GPU, or run ahead of the corrected spec, or go on paying."""
+    try:
+        client.cancel(experiment)
+    except (ConflictError, NotFoundError):  # it has just succeeded, or was deleted
+        pass
+    except AccgapError as error:
+        return f"The experiment may still be running ({error}). Stop it with `accgap cancel {experiment.id}`."
+    return "Stopped. Finished jobs are kept: run the same command to resume."
 
 
 def _make_folder(out: Path) -> None:
     """Before the study, so that hours do not end in a folder that cannot be made."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        local_path(out).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot write to {out} ({error.strerror}); choose another --out") from None

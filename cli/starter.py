@@ -12,6 +12,7 @@ import jinja2
 import yaml
 
 from accgap.cli import display_data
+from accgap.cli.options import require_file
 from accgap.cli.terminal import notice
 from accgap.client.spec_schema import spec_schema
 from accgap.client.transport import without_none
@@ -40,8 +41,7 @@ def write(spec: Path, data: Path | None, example: str | None, reading: dict[str,
     """Gives the schema's path. A schema that is there already stays."""
     if data and example:
         raise InputError("give --data or --example, not both")
-    if any(reading.values()) and not data:
-        raise InputError("these options say how to read a file; give one with --data")
+    require_file(data, "--data", reading)
     if spec.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{spec} would hold YAML, so end its name in .yaml. A file of texts goes after --data")
     text = _example(example) if example else _render(spec, data, validate(ImportOptions, reading))

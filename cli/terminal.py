@@ -25,8 +25,8 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def notice(text: str, style: str = "") -> None:
-    notices.print(plain(text, style), soft_wrap=True)
+def notice(text: str) -> None:
+    notices.print(plain(text), soft_wrap=True)
 
 
 def show(value: Value, render: Callable[[Value], RenderableType], as_json: bool) -> None:
@@ -58,6 +58,10 @@ def confirm(preview: str) -> None:
 def lines(*parts: RenderableType | None) -> Group:
     """One below the other, without the empty ones."""
     return Group(*(plain(part) if isinstance(part, str) else part for part in parts if part))
+
+
+def warning_lines(warnings: Iterable[str | None]) -> list[Text]:
+    return [plain(f"! {warning}", "yellow") for warning in warnings if warning]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

@@ -12,7 +12,7 @@ from accgap.client.discovery import FindEmbedded, open_transport, running_servic
 from accgap.client.exports import Exports
 from accgap.client.local_spec import AnyPath, LocalSpec
 from accgap.client.pool import Pool
-from accgap.client.recommendations import Advice
+from accgap.client.recommendations import ExperimentRecommendation
 from accgap.client.references import Reference, id_of
 from accgap.client.transport import route, without_none
 from accgap.shared.importing.upload import ImportOptions
@@ -130,7 +130,8 @@ class Client:
     def jobs(self, experiment: Reference, status: JobStatus | None = None) -> list[JobView]:
         return [JobView(**job) for job in self._transport.pages(_route(experiment, "jobs"), {"status": status})]
 
-    def logs(self, job_id: int) -> str:
+    def logs(self, job: int | JobView) -> str:
+        job_id = job.id if isinstance(job, JobView) else job
         return self._transport.read("GET", route("jobs", job_id, "logs")).decode()
 
     def results(self, experiment: Reference, **options: Any) -> "ExperimentResults":
@@ -144,9 +145,9 @@ class Client:
 
     def recommend(
         self, experiment: Reference, cost: Mapping[str, float] | None = None, **options: Any
-    ) -> Advice:
+    ) -> ExperimentRecommendation:
         """`options` are `domain`, `threshold` and `usd_per_gpu_hour`."""
-        return Advice(self._transport, id_of(experiment), options, cost or {})
+        return ExperimentRecommendation(self._transport, id_of(experiment), options, cost or {})
 
     def _uploaded(self, spec: AnySpec) -> dict[str, Any]:
         def upload(path: Path, options: ImportOptions) -> str:

@@ -1,14 +1,14 @@
 """Trained detectors, and their use on new texts."""
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from accgap.client.local_spec import AnyPath
 from accgap.client.references import Reference, id_of
-from accgap.client.transport import Transport, route
+from accgap.client.transport import Query, Transport, route
 from accgap.shared.detector_views import (
     DEFAULT_FPR,
     DetectionView,
@@ -17,7 +17,7 @@ from accgap.shared.detector_views import (
     DetectRequest,
     ScoredText,
 )
-from accgap.shared.errors import AccgapError
+from accgap.shared.errors import AccgapError, InputError
 from accgap.shared.spec.loading import validate
 from accgap.shared.views import DatasetView, Page
 
@@ -46,15 +46,18 @@ class Detectors:
 
     def find(self, experiment: Reference | None = None, limit: int | None = None) -> list[DetectorView]:
         """An experiment's detectors, or everyone's."""
-        query = {"experiment": None if experiment is None else id_of(experiment)}
-        return [DetectorView(**found) for found in islice(self._transport.pages("/detectors", query), limit)]
+        found = self._transport.pages("/detectors", _within(experiment))
+        return [DetectorView(**detector) for detector in islice(found, limit)]
 
-    def get(self, detector: Reference) -> DetectorDetail:
-        return DetectorDetail(**self._transport.json("GET", route("detectors", id_of(detector))))
+    def get(self, detector: Reference, experiment: Reference | None = None) -> DetectorDetail:
+        """With the names and results of `experiment`, or else of the one it was found in, or the newest."""
+        path = route("detectors", id_of(detector))
+        return DetectorDetail(**self._transport.json("GET", path, _within(experiment, detector)))
 
-    def download(self, detector: Reference, path: AnyPath) -> None:
+    def download(self, detector: Reference, path: AnyPath, experiment: Reference | None = None) -> None:
         """As a tar file that holds one folder, which transformers can load."""
-        self._transport.save(route("detectors", id_of(detector), "download"), None, Path(path))
+        archive = route("detectors", id_of(detector), "download")
+        self._transport.save(archive, _within(experiment, detector), path)
 
     def detect(
         self,
@@ -89,7 +92,16 @@ class Detectors:
         return found
 
 
+def _within(experiment: Reference | None, detector: Reference | None = None) -> Query:
+    if experiment is not None:
+        return {"experiment": id_of(experiment)}
+    return {"experiment": detector.experiment} if isinstance(detector, DetectorView) else {}
+
+
 def _source(texts: str | Iterable[str] | DatasetView) -> dict[str, object]:
     if isinstance(texts, DatasetView):
         return {"dataset": texts.id}
+    # Iterating a frame or a dict would score the names of its columns.
+    if hasattr(texts, "columns") or isinstance(texts, Mapping | os.PathLike):
+        raise InputError("give the texts themselves, such as a frame's column, or what `upload` returned")
     return {"texts": [texts] if isinstance(texts, str) else list(texts)}

@@ -1,9 +1,9 @@
 """A spec as a user writes it, where it may name local paths."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from itertools import product
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from accgap.shared.spec.domains import Corpus, Texts
 from accgap.shared.spec.experiment import Spec
 from accgap.shared.spec.loading import MAX_SPEC_BYTES, parse_document, validate
 
-AnyPath = str | PathLike[str]
+AnyPath = str | os.PathLike[str]
 Upload = Callable[[Path, ImportOptions], str]
 Section = dict[str, Any]
 
@@ -23,8 +23,8 @@ Section = dict[str, Any]
 class LocalSpec:
     def __init__(self, source: AnyPath | Mapping[str, Any] | Spec, folder: Path | None = None) -> None:
         """Checked at once. Its paths start from `folder`: by default a file's own, or the working one."""
-        if isinstance(source, str | PathLike):
-            document, own_folder = _read(Path(source).expanduser()), Path(source).expanduser().parent
+        if isinstance(source, str | os.PathLike):
+            document, own_folder = _read(local_path(source)), local_path(source).parent
         else:
             document, own_folder = source, Path()
         self._json = _as_json(document)
@@ -39,7 +39,7 @@ class LocalSpec:
                 with at_field(field):
                     self._replace_path(source, model, upload)
         for section, key in product(_model_sections(spec), ("model", "second_model")):
-            if str(section.get(key)).startswith((".", "~")) and "provider" not in section:
+            if str(section.get(key)).startswith((".", "~")) and section.get("provider") is None:
                 section[key] = str(self._locate(section[key]).resolve())
         return spec
 
@@ -53,7 +53,11 @@ class LocalSpec:
         source["dataset"] = upload(path, validate(ImportOptions, options | {"corpus": model is Corpus}))
 
     def _locate(self, path: str) -> Path:
-        return self._folder / Path(path).expanduser()
+        return self._folder / local_path(path)
+
+
+def local_path(path: AnyPath) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises where `~name` is no user
 
 
 def upload_keys(model: type[Corpus | Texts]) -> set[str]:

@@ -1,7 +1,6 @@
 """Which generators to train on."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from accgap.client.exports import format_of
 from accgap.client.local_spec import AnyPath
@@ -10,7 +9,7 @@ from accgap.shared.analysis.recommendation import Recommendation
 from accgap.shared.views import ExperimentView
 
 
-class Advice:
+class ExperimentRecommendation:
     """A recommendation, and what can be done with it."""
 
     def __init__(
@@ -29,5 +28,4 @@ class Advice:
 
     def save_frontier(self, path: AnyPath) -> None:
         """Cost against worst gap: as SVG, PNG or PDF, by the path's ending."""
-        target = Path(path)
-        self._transport.save(f"{self._route}/frontier.{format_of(target, 'figures')}", self._query, target)
+        self._transport.save(f"{self._route}/frontier.{format_of(path, 'figures')}", self._query, path)

@@ -9,8 +9,8 @@ import pandas as pd
 from accgap.client import frames
 from accgap.client.exports import Exports
 from accgap.shared.analysis.results import AccGap, DomainResults
-from accgap.shared.errors import InputError, NotFoundError
-from accgap.shared.report.selection import choose, choose_domains
+from accgap.shared.errors import InputError
+from accgap.shared.report.selection import choose_baseline, choose_domains, choose_transfer
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,7 @@ class ExperimentResults:
 
     def transfer(self, metric: str = "gap") -> pd.DataFrame:
         """The matrix across domains, indexed by domain and generator."""
-        if self.raw.transfer is None:
-            raise NotFoundError(
-                "this experiment tests no detector in another domain; set `transfer` in its spec"
-            )
-        return frames.matrix(self.raw.transfer, metric)
+        return frames.matrix(choose_transfer(self.raw, self._exports.domain), metric)
 
     def texts(self, domain: str | None = None) -> pd.DataFrame:
         return pd.read_parquet(io.BytesIO(self._exports.parquet("texts", domain)))
@@ -80,11 +76,10 @@ class ExperimentResults:
         return self.figure("heatmap", domain)
 
     def figure(self, name: str, domain: str | None = None, **query: Any) -> Figure:
-        return Figure(self._exports.render("figures", name, "svg", domain=domain, **query))
+        return Figure(self._exports.svg(name, domain=domain, **query))
 
     def _acc_gap(self, domain: str | None, baseline: str | None) -> AccGap:
-        found = self._domain(domain)
-        return found.acc_gap if baseline is None else choose(found.baselines, baseline, "baseline").acc_gap
+        return choose_baseline(self._domain(domain), baseline).acc_gap
 
     def _domain(self, name: str | None) -> DomainResults:
         first, *others = choose_domains(self.raw, name).values()

@@ -5,7 +5,6 @@ import os
 import ssl
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -13,7 +12,8 @@ import httpx
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from accgap.client.errors import UnreachableError, refusal
-from accgap.shared.errors import InputError, NotFoundError, UnavailableError
+from accgap.client.local_spec import AnyPath, local_path
+from accgap.shared.errors import AccgapError, InputError, NotFoundError, UnavailableError
 
 # An import or a first look at the hub can take any time, but a read that stays silent has lost its connection.
 WRITE_TIMEOUT = httpx.Timeout(None, connect=10)
@@ -36,13 +36,18 @@ class Transport:
         self._http.close()
 
     def json(self, method: str, path: str, query: Query | None = None, **body: Any) -> Any:
-        return json.loads(self.read(method, path, query, **body))
+        content = self.read(method, path, query, **body)
+        try:
+            return json.loads(content)
+        except ValueError:
+            raise AccgapError(f"{self.url} did not answer in JSON; is an accgap service up there?") from None
 
     def read(self, method: str, path: str, query: Query | None = None, **body: Any) -> bytes:
         return self._exchange(httpx.Response.read, method, path, query, **body)
 
-    def save(self, path: str, query: Query | None, target: Path) -> None:
-        """The target is replaced only by a whole file."""
+    def save(self, path: str, query: Query | None, out: AnyPath) -> None:
+        """`out` is replaced only by a whole file."""
+        target = local_path(out)
         draft = target.parent / f".{target.name}.{os.getpid()}"
 
         def write(response: httpx.Response) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from accgap.client.local_spec import AnyPath
+from accgap.client.local_spec import AnyPath, local_path
 from accgap.client.transport import Transport, route
 from accgap.shared.errors import InputError, NotFoundError
 from accgap.shared.importing.upload import ImportOptions, dataset_id, files_under
@@ -30,7 +30,7 @@ def upload(transport: Transport, path: Path, options: ImportOptions) -> DatasetV
 @contextmanager
 def as_path(data: "AnyPath | pd.DataFrame") -> Iterator[Path]:
     if isinstance(data, str | os.PathLike):
-        yield Path(data).expanduser()
+        yield local_path(data)
         return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "frame.parquet")

@@ -129,6 +129,31 @@ def test_a_vague_or_wrong_request_names_the_choices(client, experiment):
         results.save_figure("heatmap", "heatmap.jpg")
 
 
+def test_results_of_one_domain_hold_no_other(client, experiment, tmp_path):
+    results = client.results(experiment, domain="soup")
+    assert "soup" in results.heatmap().svg
+    assert "salad" not in results.heatmap().svg
+    results.save(tmp_path)
+    for frame in (results.texts(), results.scores(), pd.read_parquet(tmp_path / "scores.parquet")):
+        assert set(frame.domain) == {"soup"}
+    with pytest.raises(accgap.InputError, match="spans all the domains"):
+        results.transfer()
+
+
+def test_a_detector_keeps_the_names_of_the_experiment_it_was_found_in(client, experiment):
+    spec = experiment.spec.model_dump(mode="json")
+    spec["generators"] = {name.upper(): generator for name, generator in spec["generators"].items()}
+    renamed = client.submit(spec)
+    found = next(found for found in client.detectors.find(experiment) if found.name == "a")
+    assert list(client.detectors.get(found).results) == ["a", "b"]
+    assert list(client.detectors.get(found.id).results) == ["A", "B"]
+    assert client.detectors.get(found, renamed).name == "A"
+
+
+def test_a_job_stands_for_its_id(client, experiment):
+    assert client.logs(client.jobs(experiment)[0]).startswith("--- attempt 1")
+
+
 def test_a_resolved_spec_can_be_submitted_again(client, experiment):
     again = client.submit(experiment.spec)
     assert (experiment.priority, again.status, again.progress.cached) == (

@@ -117,6 +117,7 @@ def test_detecting_texts_standard_input_and_a_file(shell, client, finished):
     detector = shell.json("detectors", "list", "--experiment", finished)[0]["id"]
     assert detector in shell("detectors", "list").out
     assert "trained on a with seed 0" in shell("detectors", "show", detector).words
+    assert shell.json("detectors", "show", detector, "--experiment", finished)["experiment"] == finished
     texts = client.results(finished).texts().query("split == 'test' and generator != 'b'")
     texts[["text", "generator"]].to_csv("texts.csv", sep=";", index=False, encoding="utf-8-sig")
     text = texts.text.iloc[0]
@@ -129,6 +130,8 @@ def test_detecting_texts_standard_input_and_a_file(shell, client, finished):
     printed = shell("detect", detector, "--file", "texts.csv").words
     assert f"and {len(texts) - 50} more" in printed
     assert f"{100 * client.results(finished).accuracy().loc['a', 'a']:.1f}" in printed.partition("AUROC")[2]
+    [tested] = shell.json("detect", detector, "--file", "texts.csv")["domains"].values()
+    assert f"human {tested['humans']} - - {100 * tested['fpr']['value']:.1f}" in printed
     assert "not UTF-8" in shell("detect", detector, piped=b"\xff", status=2).err
     shell("detectors", "download", detector, "--out", "detector.tar")
     assert tarfile.is_tarfile("detector.tar")

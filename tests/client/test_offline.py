@@ -1,5 +1,6 @@
 """What works with no service: help, `init`, reading a spec, and saying that there is no service."""
 
+import inspect
 import json
 import re
 import subprocess
@@ -13,12 +14,13 @@ from hypothesis import strategies as st
 from jsonschema import validate
 
 import accgap
-from accgap.cli import starter
+from accgap.cli import commands_detectors, commands_experiments, starter
 from accgap.client.home import Home
 from accgap.client.local_spec import LocalSpec
 from accgap.client.wording import outlook, printable
+from accgap.shared.detector_views import DEFAULT_FPR
 from accgap.shared.settings import load_settings
-from accgap.shared.views import ExperimentSummary
+from accgap.shared.views import ExperimentSummary, JobStatus
 from tests.support.commands import Shell
 from tests.support.corpora import prose
 from tests.support.servers import free_port
@@ -105,6 +107,9 @@ def test_init_gives_labelled_texts_their_own_domains(shell):
         (["init", "--example", "../x"], "choose one of"),
         (["init", "--data", "nothing.csv"], "no such file"),
         (["plan", "nothing.yaml"], "accgap init"),
+        (["plan", "~nobody-at-all/study.yaml"], "accgap init"),
+        (["init", "--text-field", "body"], "with --data"),
+        (["detect", "abc", "text", "--corpus"], "with --file"),
         (["detect", "abc", "text", "--file", "a.csv"], "not both"),
         (["user", "set", "ada"], "--weight"),
     ],
@@ -122,6 +127,38 @@ def test_a_dict_is_left_as_it_is_and_its_paths_start_from_the_working_folder(she
     assert spec["domains"]["d"]["corpus"] == {"dataset": ID}
     assert spec["baselines"]["b"]["second_model"] == str(Path("b").resolve())
     assert (written["domains"]["d"]["corpus"], baseline["model"]) == ({"path": Path("a.csv")}, "./a")
+
+
+def test_every_model_folder_starts_from_the_specs_folder(shell):
+    written = {
+        "domains": {"d": {"corpus": {"preset": "imdb"}}},
+        "generators": {"g": {"model": "./g", "provider": None}, "hub": {"model": "owner/name"}},
+        "detector": {"model": "../encoder"},
+        "baselines": {"b": {"method": "binoculars", "model": "./a", "second_model": "./b"}},
+    }
+    (folder := Path("specs").resolve()).mkdir()
+    (folder / "study.yaml").write_text(yaml.safe_dump(written))
+    spec = LocalSpec("specs/study.yaml").with_uploads(lambda *_: ID)
+    assert [found["model"] for found in spec["generators"].values()] == [str(folder / "g"), "owner/name"]
+    assert spec["detector"]["model"] == str(folder.parent / "encoder")
+    assert [spec["baselines"]["b"][key] for key in ("model", "second_model")] == [
+        str(folder / name) for name in "ab"
+    ]
+
+
+def test_a_tilde_that_names_no_user_is_part_of_a_files_name(shell):
+    Path("~$reviews.csv").touch()
+    spec = LocalSpec({"domains": {"d": {"corpus": {"path": "~$reviews.csv"}}}})
+    assert spec.with_uploads(lambda file, _: file.name)["domains"]["d"]["corpus"] == {
+        "dataset": "~$reviews.csv"
+    }
+    with pytest.raises(accgap.InputError, match=r"corpus\.path: there is no ~my-data"):
+        LocalSpec({"domains": {"d": {"corpus": {"path": "~my-data/reviews.csv"}}}})
+
+
+def test_the_commands_copies_of_the_services_values_are_true():
+    assert commands_experiments.JobStatus == JobStatus
+    assert inspect.signature(commands_detectors.detect).parameters["fpr"].default == DEFAULT_FPR
 
 
 def test_the_token_is_not_sent_to_a_dead_services_port_or_to_another_url(shell):

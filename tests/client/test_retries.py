@@ -1,9 +1,11 @@
 """The client behind a proxy that loses answers. No worker runs, so experiments stay queued."""
 
+import json
 import threading
 from collections import deque
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -139,6 +141,40 @@ def test_refusals_are_typed_and_not_retried(service, client, proxy, spec):
     assert len(proxy.seen) == 4
     with pytest.raises(accgap.InputError, match="one name and type"):
         client.upload(pd.DataFrame({"text": ["words", 1.5]}))
+
+
+def test_a_page_from_another_server_is_an_error(client, proxy):
+    proxy.faults.append(200)
+    with pytest.raises(accgap.AccgapError, match="is an accgap service up there"):
+        client.me()
+
+
+@pytest.mark.parametrize("texts", [pd.DataFrame({"the text": ["a b"]}), {"the text": "a b"}, Path("a.csv")])
+def test_the_names_of_columns_are_not_taken_for_texts(client, proxy, texts):
+    with pytest.raises(accgap.InputError, match="a frame's column"):
+        client.detectors.detect("abc", texts)
+    assert proxy.seen == []
+
+
+def test_a_file_is_saved_under_the_home_folder(client, spec, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "ada"))
+    client.exports(client.submit(spec)).save_table("acc-gap", "~/gaps.csv")
+    assert list(tmp_path.glob("*/*")) == [tmp_path / "ada" / "gaps.csv"]
+
+
+def test_ctrl_c_says_when_it_could_not_cancel(service, proxy, spec, monkeypatch, capsys, tmp_path):
+    def interrupted(*_):
+        proxy.faults.extend([503] * 6)
+        raise KeyboardInterrupt
+
+    shell = Shell(monkeypatch, capsys, tmp_path, ACCGAP_URL=proxy.url, ACCGAP_TOKEN=service.token)
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=lambda _: None))
+    monkeypatch.setattr("accgap.cli.running.follow", interrupted)
+    Path("spec.json").write_text(json.dumps(spec))
+    errors = shell("run", "spec.json", status=130).err
+    assert "may still be running" in errors
+    assert "Stopped" not in errors
 
 
 @pytest.mark.parametrize("name", ["..", "../me", "", "x?y"])

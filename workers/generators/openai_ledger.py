@@ -8,7 +8,7 @@ from accgap.workers.generators.engine import Completion
 
 
 class OutOfBudgetError(AccgapError):
-    status = 402
+    """It pauses the job."""
 
 
 class Ledger(Protocol):

@@ -19,9 +19,8 @@ def score_texts(
         first = in_split(context.read(params.corpus), params.split)["source_id"][: params.limit]
         texts = texts.filter(pc.is_in(texts["source_id"], first.combine_chunks()))
     scored = scorer.score(texts["text"].to_pylist(), context.progress)
-    columns = {
-        name: pa.array(scores, from_pandas=True) for name, scores in scored.columns.items()
-    }  # NaN is null
+    # With `from_pandas`, NaN becomes null.
+    columns = {name: pa.array(scores, from_pandas=True) for name, scores in scored.columns.items()}
     context.write(pa.table({"source_id": texts["source_id"], **columns}), SCORES_FILE)
     return Result(
         {"texts": len(texts), "unscored": scored.unscored, "truncated": scored.truncated},
