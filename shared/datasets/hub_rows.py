@@ -17,8 +17,9 @@ from huggingface_hub import HfFileSystem
 from accgap.shared.datasets.hub import hub_errors
 from accgap.shared.datasets.stored import BATCH_ROWS, Rounds, Row, require_column
 from accgap.shared.errors import InputError
+from accgap.shared.importing.entries import one_text
 from accgap.shared.importing.readers import read_rows
-from accgap.shared.importing.rows import as_text
+from accgap.shared.importing.rows import BrokenRowError, as_text
 from accgap.shared.importing.survey import USUAL_TEXT_COLUMNS
 from accgap.shared.plan.params import HubFiles, Source
 
@@ -169,8 +170,12 @@ class _Columns(NamedTuple):
     group: str
 
     def row(self, values: dict[str, Any], place: str) -> Row:
-        row_id, text, group = (as_text(values.get(name)) for name in self)
-        return Row(row_id or place, text, group or None)
+        try:
+            text = one_text(values, self.text)
+        except BrokenRowError:
+            problem = f"`{self.text}` is not a string in {place}; name a column that holds one text a row"
+            raise InputError(problem, field="corpus.text_field") from None
+        return Row(as_text(values.get(self.id)) or place, text, as_text(values.get(self.group)) or None)
 
 
 def _is_parquet(file: str) -> bool:

@@ -1,6 +1,5 @@
 """What a layout makes of a row."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -62,7 +61,7 @@ def first_key(values: Values, columns: Iterable[str]) -> str:
     return ""
 
 
-def label_of(value: Any) -> str:
+def as_label(value: Any) -> str:
     """A label in one spelling, which is empty for a missing one."""
     return _one_spelling(as_key(value)[:_LONGEST_LABEL].lower())
 
@@ -79,8 +78,4 @@ def is_number(label: str) -> bool:
 
 
 def generator_of(value: Any) -> str:
-    return HUMAN if label_of(value) == HUMAN else as_key(value)
-
-
-def short_digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+    return HUMAN if as_label(value) == HUMAN else as_key(value)

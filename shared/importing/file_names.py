@@ -5,9 +5,9 @@ import re
 from accgap.shared.errors import InputError
 from accgap.shared.importing.entries import generator_of
 from accgap.shared.importing.readers import format_of, plain_name
-from accgap.shared.spec.base import HUMAN
+from accgap.shared.spec.base import DEV_NAMES, HUMAN
 
-_SPLIT = re.compile(r"(?<![a-z])(?:train|validation|valid|val|dev|test)(?![a-z])")
+_SPLIT = re.compile(rf"(?<![a-z])(?:train|{'|'.join(DEV_NAMES)}|test)(?![a-z])")
 
 
 def splits_in_names(files: list[str]) -> dict[str, str]:

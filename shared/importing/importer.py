@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from accgap.shared.errors import InputError
-from accgap.shared.importing.entries import Entry, Layout
+from accgap.shared.importing.entries import Entry, Layout, Values, one_text
 from accgap.shared.importing.file_names import splits_in_names
 from accgap.shared.importing.layouts import known_layout
 from accgap.shared.importing.own_layout import own_layouts, start_survey, text_column
@@ -98,7 +98,7 @@ def _store_corpus(
     files: list[UploadFile], survey: Survey, options: ImportOptions, path: Path
 ) -> DatasetSummary:
     columns, text_field = list(survey.columns), text_column(survey, options)
-    rows = (row.values for file in files for row in _rows(file, Budget()))  # the survey has measured them
+    rows = (values for file in files for values in _corpus_rows(file, text_field))
     stored = write_rows(path, columns, ([as_text(values.get(name)) for name in columns] for values in rows))
     return DatasetSummary(
         kind="corpus",
@@ -108,6 +108,14 @@ def _store_corpus(
         text_field=text_field,
         counts=[Count(domain=options.domain or "", generator=HUMAN, split="", rows=stored)],
     )
+
+
+def _corpus_rows(file: UploadFile, text_field: str | None) -> Iterator[Values]:
+    for row in _rows(file, Budget()):  # the survey has measured them
+        try:
+            yield row.values | {text_field: one_text(row.values, text_field)} if text_field else row.values
+        except BrokenRowError as error:
+            raise error.in_file(file.name, row.place) from None
 
 
 @dataclass

@@ -13,14 +13,23 @@ from typing import IO, Any, BinaryIO, NamedTuple
 
 import ijson
 
-from accgap.shared.importing.rows import MAX_COLUMNS, BrokenRowError, Row, column_names, named_row, shown
+from accgap.shared.importing.rows import (
+    MAX_COLUMNS,
+    BrokenRowError,
+    Row,
+    column_name,
+    column_names,
+    named_row,
+    shown,
+)
 from accgap.shared.importing.streams import NOT_UTF8, ROW_TOO_LARGE, RowTooLargeError, Source, text_lines
+from accgap.shared.importing.survey import USUAL_TEXT_COLUMNS
 
 MAX_NESTING = 20
 
 _TOO_DEEP = f"values are nested more than {MAX_NESTING} deep. Flatten them"
 _SAVE_AS_RECORDS = 'Save a list of records (in pandas, orient="records") or JSON Lines'
-_RECORD_PER_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{[^\n]*+\n\s*+\{")
+_RECORD_PER_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{[^\n]*\}[ \t\r]*+\n\s*+\{")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 Events = Iterator[tuple[str, Any]]
@@ -163,7 +172,11 @@ def _spill(items: Iterable[Any], lines: IO[str]) -> _Member:
 
 def _object_records(members: dict[str, _Member]) -> Iterator[Any]:
     """The records under a key such as `data`, or else the rows of parallel columns."""
-    wrapped = [member for member in members.values() if member.holds_records]
+    # Beside a column of texts, a list of objects is one more column.
+    has_texts = any(
+        column_name(key) in USUAL_TEXT_COLUMNS and not member.holds_records for key, member in members.items()
+    )
+    wrapped = [member for member in members.values() if member.holds_records and not has_texts]
     if len(wrapped) == 1:
         return map(json.loads, wrapped[0].lines)
     is_by_row = {"columns", "data"} <= members.keys() or all(map(str.isdigit, members))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from accgap.shared.importing.entries import (
     Entry,
     Values,
+    as_label,
     first_key,
     generator_of,
     is_number,
-    label_of,
     one_text,
 )
 from accgap.shared.importing.rows import BrokenRowError, as_key, shown
@@ -49,7 +49,7 @@ class LabelledColumns:
         )
 
     def _generator(self, values: Values, column: str) -> str | None:
-        label = label_of(values.get(column))
+        label = as_label(values.get(column))
         if not label:
             return None
         if label in (self.human_label, HUMAN):

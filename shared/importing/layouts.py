@@ -4,17 +4,9 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
 
+from accgap.shared.digests import short_digest
 from accgap.shared.errors import InputError
-from accgap.shared.importing.entries import (
-    Entry,
-    Layout,
-    Values,
-    first_key,
-    generator_of,
-    label_of,
-    one_text,
-    short_digest,
-)
+from accgap.shared.importing.entries import Entry, Layout, Values, as_label, first_key, generator_of, one_text
 from accgap.shared.importing.labelled import NO_LABEL, LabelledColumns
 from accgap.shared.importing.readers import plain_name
 from accgap.shared.importing.rows import BrokenRowError, as_key, column_name, shown
@@ -50,7 +42,7 @@ def _release(columns: Collection[str], path: PurePosixPath, options: ImportOptio
         return None
 
     def entries(values: Values, row_key: str) -> Iterator[Entry | str]:
-        if not (label := label_of(values.get("label"))):
+        if not (label := as_label(values.get("label"))):
             yield NO_LABEL
             return
         text = one_text(values, "sequence")
@@ -63,7 +55,7 @@ def _release(columns: Collection[str], path: PurePosixPath, options: ImportOptio
 
 def _mage(columns: Collection[str], path: PurePosixPath, options: ImportOptions) -> Layout | None:
     def entries(values: Values, row_key: str) -> Iterator[Entry | str]:
-        if not (label := label_of(values.get("label"))):
+        if not (label := as_label(values.get("label"))):
             yield NO_LABEL
             return
         source = as_key(values.get("src"))
@@ -83,13 +75,13 @@ def _is_human(label: str, options: ImportOptions) -> bool:
     """For the layouts in which 1 means human."""
     if label not in ("0", "1"):
         raise BrokenRowError(f"`label` is {shown(label)}. Give 0 or 1")
-    return label == label_of(options.human_label or "1")
+    return label == as_label(options.human_label or "1")
 
 
 def _semeval(columns: Collection[str], path: PurePosixPath, options: ImportOptions) -> Layout | None:
     if not {"id", "label", "model", "source"} <= set(columns):
         return None
-    human_label = label_of(options.human_label or "0")
+    human_label = as_label(options.human_label or "0")
     labelled = LabelledColumns("text", "label", human_label, "model", domain="source", link=())
     return Layout("semeval", labelled.entries)
 

@@ -3,7 +3,7 @@
 import re
 
 from accgap.shared.errors import InputError
-from accgap.shared.importing.entries import Layout, is_number, label_of
+from accgap.shared.importing.entries import Layout, as_label, is_number
 from accgap.shared.importing.file_names import generators_in_names
 from accgap.shared.importing.labelled import GROUP_COLUMNS, SOURCE_ID_COLUMNS, UNNAMED_MACHINE, LabelledColumns
 from accgap.shared.importing.layouts import wide_layout
@@ -90,7 +90,7 @@ def _stated_classes(survey: Survey, options: ImportOptions) -> tuple[str, str] |
     usual = _first_present(survey, (*LABEL_COLUMNS, *HUMAN_FLAGS, *GENERATOR_COLUMNS))
     column = column_name(options.label_field or usual or "label")
     survey.require(column, "label_field")
-    human_label = label_of(options.human_label or HUMAN_FLAGS.get(column, HUMAN))
+    human_label = as_label(options.human_label or HUMAN_FLAGS.get(column, HUMAN))
     if human_label not in survey.labels(column):
         problem = f"is never {shown(human_label)}" if options.human_label else "does not say which is human"
         raise _which_is_human(survey, column, problem)

@@ -8,7 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from accgap.shared.importing.entries import Entry, short_digest
+from accgap.shared.digests import short_digest
+from accgap.shared.importing.entries import Entry
 from accgap.shared.spec.base import DEV_NAMES, HUMAN
 
 REPEATED = "repeated human text"

@@ -22,7 +22,8 @@ from accgap.shared.importing.streams import (
     text_lines,
 )
 
-PARQUET_BATCH_ROWS = 64
+# A value that repeats is stored once, so a file's sizes do not tell how large a batch will be.
+PARQUET_BATCH_ROWS = 8
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -75,7 +76,7 @@ def read_parquet(source: Source) -> Iterator[Row]:
         file = _unpacked(source, files) if isinstance(source.file, gzip.GzipFile) else source.file
         try:
             yield from _parquet_rows(pq.ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False), source)
-        except (pa.ArrowException, UnicodeError, OverflowError, OSError) as error:
+        except (pa.ArrowException, ValueError, OverflowError, OSError) as error:
             if type(error) is not OSError and isinstance(error, OSError):
                 raise  # Arrow reports damage as a plain OSError; its subclasses come from the disk or network
             raise BrokenRowError(f"not readable as Parquet ({str(error)[:200]}). Save it again") from None
@@ -92,16 +93,31 @@ def _unpacked(source: Source, files: ExitStack) -> BinaryIO:
 
 def _parquet_rows(parquet: Any, source: Source) -> Iterator[Row]:
     names = column_names(parquet.schema_arrow.names, "")
+    _check_row_groups(parquet.metadata)
     number = 0
     for batch in parquet.iter_batches(PARQUET_BATCH_ROWS, use_threads=False):
-        size = batch.nbytes
+        columns = list(map(_decoded, batch.columns))
+        size = sum(column.nbytes for column in columns)
         source.budget.spend(size)
-        for index, cells in enumerate(zip(*(column.to_pylist() for column in batch.columns), strict=True)):
-            place = f"row {number + index + 1}"
+        for cells in zip(*(column.to_pylist() for column in columns), strict=True):
+            number += 1
             if size > MAX_ROW_BYTES and sum(len(as_text(cell)) for cell in cells) > MAX_ROW_BYTES:
-                raise BrokenRowError(ROW_TOO_LARGE, place)
-            yield named_row(place, names, cells)
-        number += batch.num_rows
+                raise BrokenRowError(ROW_TOO_LARGE, f"row {number}")
+            yield named_row(f"row {number}", names, cells)
+
+
+def _decoded(column: Any) -> Any:
+    """Each batch of a categorical column carries all of its categories."""
+    return column.dictionary_decode() if hasattr(column, "dictionary_decode") else column
+
+
+def _check_row_groups(footer: Any) -> None:
+    """Arrow decompresses a page whole, and one page may hold all of a group's rows."""
+    before = 0
+    for group in map(footer.row_group, range(footer.num_row_groups)):
+        if group.num_rows and group.total_byte_size > group.num_rows * MAX_ROW_BYTES + BUFFER_BYTES:
+            raise BrokenRowError(ROW_TOO_LARGE, f"rows {before + 1} to {before + group.num_rows}")
+        before += group.num_rows
 
 
 FORMATS: dict[str, Callable[[Source], Iterator[Row]]] = {

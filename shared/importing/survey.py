@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from accgap.shared.errors import InputError
-from accgap.shared.importing.entries import Values, label_of
+from accgap.shared.importing.entries import Values, as_label
 from accgap.shared.importing.rows import MAX_COLUMNS, BrokenRowError, as_text, shown
 
 USUAL_TEXT_COLUMNS = ("text", "content", "body", "review", "article", "document", "sequence", "generation")
@@ -20,7 +20,7 @@ class Column:
     words: int = 0
 
     def add(self, value: object) -> None:
-        if self.labels is not None and len(self.labels) < MAX_LABELS and (label := label_of(value)):
+        if self.labels is not None and len(self.labels) < MAX_LABELS and (label := as_label(value)):
             self.labels.add(label)
         if self.cells < SAMPLED_CELLS and (cell := as_text(value)[:200].strip()):
             self.cells += 1
@@ -51,7 +51,7 @@ class Survey:
         if len(self.columns) > MAX_COLUMNS:
             raise BrokenRowError(f"the rows have more than {MAX_COLUMNS} different keys. Keep those you need")
 
-    def labels(self, column: str | None) -> set[str]:
+    def labels(self, column: str) -> set[str]:
         return (self.columns[column].labels or set()) if column in self.columns else set()
 
     def file_with(self, column: str) -> str:

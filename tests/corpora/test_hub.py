@@ -130,6 +130,13 @@ def test_a_set_of_short_texts_is_not_read_to_its_end(hub, monkeypatch):
     assert len(hub.served) < 50
 
 
+def test_a_list_of_texts_is_not_taken_for_one(hub):
+    source = serve(hub, {"data.parquet": parquet([{"text": [prose(n), prose(-n)]} for n in range(20)])})
+    with pytest.raises(InputError, match=r"`text` is not a string in data\.parquet:0") as error:
+        prepared(None, source=source, samples=10)
+    assert error.value.field == "corpus.text_field"
+
+
 def test_hub_columns_name_the_text_and_the_groups(hub):
     rows = [{"story": prose(n), "Author": n // 2} for n in range(100)]
     source = serve(hub, {"data.parquet": parquet(rows)})

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +18,12 @@ def test_a_corpus_keeps_its_columns_as_strings(tmp_path):
     summary, rows = imported(tmp_path, {"a.jsonl": lines})
     assert (summary.kind, summary.text_field, summary.rows) == ("corpus", "essay", 2)
     assert rows == [{"essay": PROSE, "year": "2020", "tags": ""}, {"essay": PROSE, "year": "", "tags": '["é"]'}]
+
+
+@pytest.mark.parametrize("text", [[PROSE, PROSE], PROSE.encode()], ids=["list", "bytes"])
+def test_a_corpus_text_that_is_no_string_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match=r"a\.parquet, row 1: `text` is not a string"):
+        imported(tmp_path, {"a.parquet": pd.DataFrame({"text": [text]}).to_parquet()})
 
 
 def test_two_prose_columns_leave_the_choice_to_the_user(tmp_path):

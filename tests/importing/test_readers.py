@@ -27,9 +27,9 @@ def read(name, content, budget=None):
     return [{column: as_text(value) for column, value in row.values.items()} for row in rows]
 
 
-def as_parquet(columns):
+def as_parquet(columns, **options):
     file = io.BytesIO()
-    pq.write_table(pa.table(columns), file)
+    pq.write_table(pa.table(columns), file, **options)
     return file.getvalue()
 
 
@@ -50,6 +50,7 @@ SAVED_FORMS = {
     "lines.json": as_lines(*RECORDS),
     "records.json": "\ufeff" + json.dumps(RECORDS, indent=2),
     "wrapped.json": json.dumps({"version": 1, "tags": ["a"], "data": RECORDS}, indent=2),
+    "wrapped-by-line.json": '{"data": [\n' + ",\n".join(map(json.dumps, RECORDS)) + "\n]}",
     "lists.json": json.dumps(FRAME.to_dict("list")),
     "columns.json": FRAME.to_json(),
     "frame.parquet": FRAME.to_parquet(),
@@ -78,6 +79,12 @@ def test_unusual_names_are_found_below_a_title():
 def test_a_single_column_keeps_other_separators_in_its_texts():
     assert read("a.csv", "essay\nOne; two\nThree; four\nFive\n")[0] == {"essay": "One; two"}
     assert read("a.tsv", "essay\nOne, two\nThree, four\nFive, six\n")[0] == {"essay": "One, two"}
+
+
+def test_a_column_of_objects_does_not_hide_the_texts_beside_it():
+    columns = {"Text": ["One", "Two"], "meta": [{"page": 1}, {"page": 2}]}
+    assert [row["text"] for row in read("a.json", json.dumps(columns))] == ["One", "Two"]
+    assert read("a.json", json.dumps({"review": RECORDS})) == RECORDS
 
 
 def test_a_text_file_is_one_row():
@@ -141,6 +148,30 @@ def test_the_row_limit_holds_for_parquet_and_is_not_a_limit_on_the_file():
     texts = ["x" * 2**20] * 12
     assert len(read("a.csv", "\n".join(["text", *texts]))) == 12
     assert len(read("a.json", json.dumps({"text": texts}))) == 12
+
+
+def test_a_parquet_file_of_huge_values_is_refused_before_most_are_decoded():
+    repeated = pa.DictionaryArray.from_arrays([0] * 64, ["x" * 9 * 2**20])
+    budget = Budget()
+    with pytest.raises(InputError, match="row 1: a row is larger"):
+        read("a.parquet", as_parquet({"text": repeated}, store_schema=False), budget)
+    assert budget.used < 80 * 2**20
+    budget = Budget()
+    with pytest.raises(InputError, match="rows 1 to 2: a row is larger"):
+        read("a.parquet", as_parquet({"text": [letter * 9 * 2**20 for letter in "ab"]}), budget)
+    assert budget.used == 0
+
+
+def test_a_categorical_column_counts_its_rows_and_not_its_categories():
+    texts = pa.array([f"text number {n}" for n in range(1000)])
+    content = as_parquet({"text": texts.dictionary_encode()})
+    assert len(read("a.parquet", content, Budget(2 * texts.nbytes))) == 1000
+
+
+def test_a_parquet_value_that_python_cannot_hold_is_refused_by_name():
+    twins = pa.StructArray.from_arrays([pa.array([1]), pa.array([2])], ["page", "page"])
+    with pytest.raises(InputError, match=r"a\.parquet: not readable as Parquet"):
+        read("a.parquet", as_parquet({"text": ["One"], "meta": twins}))
 
 
 def test_the_budget_counts_decompressed_bytes():
