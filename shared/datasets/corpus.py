@@ -7,16 +7,15 @@ from pathlib import Path
 from accgap.shared.datasets.cuts import corpus_rule
 from accgap.shared.datasets.imported import check_imported, prepare_imported
 from accgap.shared.datasets.prepared import Prepared, Text, documents_table, summarize
-from accgap.shared.datasets.sampling import Document, Progress, Sample, Sampler, group_name, shuffle_key
+from accgap.shared.datasets.sampling import Document, Progress, Sample, Sampler, group_name
 from accgap.shared.datasets.sizes import wanted_documents
 from accgap.shared.datasets.splitting import find_groups, split_groups
 from accgap.shared.datasets.stored import UploadedCorpus
+from accgap.shared.digests import short_digest
 from accgap.shared.errors import InputError
 from accgap.shared.plan.params import CorpusParams
 from accgap.shared.text.rule import TextRule
 from accgap.shared.text.tokens import opening_key
-
-__all__ = ["Prepared", "check", "prepare"]
 
 # A submission waits for the check, so what this many rows leave open is left to the job.
 MOST_ROWS_CHECKED = 20_000
@@ -87,7 +86,8 @@ def _split(documents: list[Document], params: CorpusParams) -> list[Text]:
         raise _one_group(len(documents), params.source.group_by)
     splits = split_groups(groups, params.split, params.seed)
     ids = _source_ids(documents)
-    names = {first: group_name(documents[first].group) or ids[first] for first in groups}
+    # Named by its key, so that two samples of one source agree on which groups they share.
+    names = {first: keys[first] or ids[first] for first in groups}
     return [
         Text(source_id, split, names[group], document.text, document.raw)
         for source_id, split, group, document in zip(ids, splits, groups, documents, strict=True)
@@ -97,8 +97,7 @@ def _split(documents: list[Document], params: CorpusParams) -> list[Text]:
 def _source_ids(documents: list[Document]) -> list[str]:
     uses = Counter(document.id for document in documents)
     return [
-        row.id if row.id and uses[row.id] == 1 else shuffle_key(opening_key(row.text)).hex()
-        for row in documents
+        row.id if row.id and uses[row.id] == 1 else short_digest(opening_key(row.text)) for row in documents
     ]
 
 

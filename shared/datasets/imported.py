@@ -31,12 +31,11 @@ class _Human(NamedTuple):
 def prepare_imported(params: CorpusParams, upload: Path, progress: Progress) -> Prepared:
     domain = _open(params, upload)
     rule = import_rule(params.text, _measured_texts(domain))
-    left_out = Counter(unused_split=sum(n for split, n in domain.humans.items() if not domain.uses(split)))
-    humans = _usable_humans(domain, params, rule, left_out, lambda done: progress(0.3 * done))
-    documents = _documents(humans, domain, params, left_out)
+    read = sum(domain.humans.values())
+    left_out = Counter(unused_split=read - domain.humans_in_use)
+    documents = _sample(domain, params, rule, left_out, lambda done: progress(0.3 * done))
     _require_enough(documents, params, rule, left_out)
     machine, unused = pair_up(domain, documents, rule, params.seed, lambda done: progress(0.3 + 0.7 * done))
-    read = sum(domain.humans.values())
     summary = summarize(documents, rule, read, left_out) | {"rows": read, "own_splits": bool(domain.splits)}
     tables = {generator: texts_table(texts) for generator, texts in machine.items()}
     progress(1.0)
@@ -52,8 +51,7 @@ def check_imported(params: CorpusParams, upload: Path) -> None:
 
 def _open(params: CorpusParams, upload: Path) -> ImportedDomain:
     domain = ImportedDomain(params, upload)
-    held = sum(n for split, n in domain.humans.items() if domain.uses(split))
-    if params.samples and params.samples > held:
+    if params.samples and params.samples > (held := domain.humans_in_use):
         raise InputError(
             f"{params.samples:,} documents are asked for, but the splits in use hold {held:,} human texts; "
             "lower it, or leave it out to use them all",
@@ -70,20 +68,25 @@ def _measured_texts(domain: ImportedDomain) -> Iterator[str]:
         yield row.text
 
 
-def _usable_humans(
+def _sample(
     domain: ImportedDomain, params: CorpusParams, rule: TextRule, left_out: Counter[str], progress: Progress
-) -> list[_Human]:
-    """In seeded order, and more than are wanted, to choose among."""
-    most = max(FEWEST_EXAMINED // 2, 2 * wanted_documents(params))
-    rows = (row for row in domain.human_rows() if domain.uses(row.split))
-    drawn = heapq.nsmallest(most, rows, key=lambda row: shuffle_key(params.seed, row.source_id))
-    humans = [
-        _Human(str(row.source_id), row, text)
-        for row in reporting(drawn, len(drawn), progress)
-        if (text := finish_import(row.text, rule)) is not None
-    ]
-    left_out["too_short"] = len(drawn) - len(humans)
-    return humans
+) -> list[Text]:
+    """Examines more rows than are wanted, to choose among, and twice as many while too few are usable."""
+    wanted = wanted_documents(params)
+    most = max(FEWEST_EXAMINED // 2, 2 * wanted)
+    while True:
+        rows = (row for row in domain.human_rows() if domain.uses(row.split))
+        drawn = heapq.nsmallest(most, rows, key=lambda row: shuffle_key(params.seed, row.source_id))
+        humans = [
+            _Human(str(row.source_id), row, text)
+            for row in reporting(drawn, len(drawn), progress)
+            if (text := finish_import(row.text, rule)) is not None
+        ]
+        left_out["too_short"] = len(drawn) - len(humans)
+        documents = _documents(humans, domain, params, left_out)
+        if len(documents) == wanted or most >= domain.humans_in_use:
+            return documents
+        most *= 2
 
 
 def _documents(

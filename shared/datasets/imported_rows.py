@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from accgap.shared.datasets.split_names import listed, map_splits
+from accgap.shared.datasets.split_names import listed, map_splits, own_splits
 from accgap.shared.datasets.stored import stream
 from accgap.shared.errors import InputError
 from accgap.shared.importing.summary import DatasetSummary
@@ -42,6 +42,7 @@ class ImportedDomain:
             raise InputError("it holds no human text; upload the human texts with it", field="texts")
         self.splits = map_splits(sorted(self.humans), params.splits)
         """Our split for each of the data's names that is used. Empty where splits must be made."""
+        self.humans_in_use = sum(n for split, n in self.humans.items() if self.uses(split))
 
     def uses(self, split: str) -> bool:
         return not self.splits or split in self.splits
@@ -66,7 +67,7 @@ class ImportedDomain:
 
 def check_generator_splits(params: CorpusParams, summary: DatasetSummary, generator: str) -> None:
     """A generator needs texts to train on and to test on, which the upload's counts can tell."""
-    splits = map_splits(summary.splits(params.source.domain), params.splits)
+    splits = own_splits(params, summary)
     held = summary.splits(params.source.domain, generator)
     missing = {"train", "test"} - {splits.get(name) for name in held}
     if splits and missing and "" not in held:

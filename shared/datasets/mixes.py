@@ -5,7 +5,8 @@ from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from accgap.shared.artifacts.tables import in_split
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def training_set(
     seed: int,
 ) -> TrainingSet:
     humans = _texts_by_id(documents, split)
-    texts = {name: _texts_by_id(machine[name], split) for name in shares if shares[name] > 0}
+    texts = {name: _texts_by_id(machine[name], split) for name in shares}
     pairs = training_pairs(humans, texts, shares, pooled, seed)
     counts = dict.fromkeys(sorted(shares), 0)
     for _, name in pairs:
@@ -52,7 +53,7 @@ def training_pairs(
 
 
 def _texts_by_id(table: pa.Table, split: str) -> dict[str, str]:
-    rows = table.select(["source_id", "text"]).filter(pc.equal(table["split"], split))
+    rows = in_split(table.select(["source_id", "split", "text"]), split)
     return dict(zip(rows["source_id"].to_pylist(), rows["text"].to_pylist(), strict=True))
 
 

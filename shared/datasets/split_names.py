@@ -6,8 +6,15 @@ from accgap.shared.plan.params import CorpusParams
 from accgap.shared.spec.base import DEV_NAMES, SPLITS, Split
 
 
+def own_splits(params: CorpusParams, summary: DatasetSummary | None) -> dict[str, Split]:
+    """Our split for each of the data's names that is used. Empty where splits must be made."""
+    return (
+        map_splits(summary.splits(params.source.domain), params.splits) if params.imported and summary else {}
+    )
+
+
 def has_dev_split(params: CorpusParams, summary: DatasetSummary | None) -> bool:
-    own = map_splits(summary.splits(params.source.domain), params.splits) if params.imported and summary else {}
+    own = own_splits(params, summary)
     return "dev" in own.values() if own else params.split[SPLITS.index("dev")] > 0
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import assert_never
 
-from accgap.shared.datasets.sizes import most_documents
+from accgap.shared.datasets.sizes import documents_in, most_documents
 from accgap.shared.importing.summary import DatasetSummary
 from accgap.shared.plan.jobs import PlannedJob
 from accgap.shared.plan.params import (
@@ -12,17 +13,18 @@ from accgap.shared.plan.params import (
     ClassifyParams,
     CollectParams,
     CorpusParams,
+    DetectParams,
     EvaluateParams,
     FinetuneParams,
     GenerateParams,
-    LocalModel,
+    OverlapParams,
     Params,
     PinnedModel,
     RemoteModel,
     TrainParams,
     ZeroShotParams,
 )
-from accgap.shared.spec.base import HUMAN, SPLITS, Split
+from accgap.shared.spec.base import Split
 from accgap.shared.spec.domains import DEFAULT_LENGTH_TOKENS
 
 # Bytes per parameter. They are lower bounds, with a fifth more for activations: batches shrink to fit.
@@ -61,13 +63,11 @@ class Workloads:
                 return Workload(params.kind, self._documents(key, None))
             case CollectParams():
                 return Workload(params.kind, self._documents(params.corpus, None))
-            case GenerateParams(writer=RemoteModel() as writer):
-                # On the scale of the local models, since the kind's rate is taken over both.
-                tokens = self._tokens(params.corpus, params.stop - params.start)
-                return Workload(f"generate {writer.provider} {writer.model}", tokens * ASSUMED_PARAMETERS)
-            case GenerateParams(writer=LocalModel() as writer):
-                tokens = self._tokens(params.corpus, params.stop - params.start)
-                return self._on(params, [writer.model], tokens, _inference_bytes(writer.dtype))
+            case OverlapParams():
+                documents = self._documents(params.trained, "train") + self._documents(params.tested, "test")
+                return Workload(params.kind, documents)
+            case GenerateParams():
+                return self._generating(params)
             case FinetuneParams(settings=settings):
                 tokens = self._tokens(params.corpus, settings.samples * settings.epochs)
                 return self._on(params, [params.model], tokens, TRAINING_BYTES)
@@ -89,8 +89,17 @@ class Workloads:
                 models = [params.model, *filter(None, [params.second_model])]
                 tokens = self._scored_tokens(params.texts, params.split, params.limit)
                 return self._on(params, models, tokens, _inference_bytes(params.dtype))
+            case DetectParams():
+                raise ValueError("a study has no detect job; a detection sizes its own")
             case _:
-                return Workload(params.kind)
+                assert_never(params)
+
+    def _generating(self, params: GenerateParams) -> Workload:
+        writer, tokens = params.writer, self._tokens(params.corpus, params.stop - params.start)
+        if isinstance(writer, RemoteModel):
+            # On the scale of the local models, since the kind's rate is taken over both.
+            return Workload(f"generate {writer.provider} {writer.model}", tokens * ASSUMED_PARAMETERS)
+        return self._on(params, [writer.model], tokens, _inference_bytes(writer.dtype))
 
     def _on(self, params: Params, models: list[PinnedModel], tokens: int, bytes_each: float) -> Workload:
         known = sum(self._parameter_count(model) or 0 for model in models)
@@ -115,7 +124,7 @@ class Workloads:
 
     def _count_documents(self, corpus: str, split: Split | None) -> int:
         params, summary = self._corpus(corpus), self._summaries[corpus]
-        return max(1, _documents_in(split, params, summary) if split else most_documents(params, summary))
+        return max(1, documents_in(split, params, summary) if split else most_documents(params, summary))
 
     def _corpus(self, key: str) -> CorpusParams:
         params = self._jobs[key].params
@@ -125,16 +134,3 @@ class Workloads:
 
 def _inference_bytes(dtype: str) -> float:
     return FLOAT32_BYTES if dtype == "float32" else HALF_BYTES
-
-
-def _documents_in(split: Split, params: CorpusParams, summary: DatasetSummary | None) -> int:
-    """Roughly: cleaning has yet to leave some out."""
-    documents = most_documents(params, summary)
-    if params.imported and summary:
-        own_name = (params.splits or {}).get(split, split)
-        counts = [
-            n for n in summary.counts if n.generator == HUMAN and params.source.domain in (None, n.domain)
-        ]
-        if rows := sum(n.rows for n in counts if n.split == own_name):
-            return rows * documents // sum(n.rows for n in counts)
-    return int(documents * params.split[SPLITS.index(split)])

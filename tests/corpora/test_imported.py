@@ -130,6 +130,14 @@ def test_a_sample_keeps_the_splits_in_proportion_and_favours_paired_texts(load):
     assert load(rows, samples=50, seed=1).documents != result.documents
 
 
+def test_more_rows_are_examined_until_enough_are_usable(load, monkeypatch):
+    monkeypatch.setattr(importing, "FEWEST_EXAMINED", 40)
+    rows = [human(f"h{n}", text=prose(n, 40 if n % 20 == 0 else 3)) for n in range(200)]
+    assert len(load(rows, samples=10).documents) == 10
+    with pytest.raises(InputError, match="only 10 human texts are usable: 190 are shorter"):
+        load(rows, samples=11)
+
+
 def test_only_the_named_domain_is_read(load):
     rows = [row | {"domain": "news"} for row in pairs(10)] + [
         row | {"domain": "wiki"} for row in pairs(5, "", "z")

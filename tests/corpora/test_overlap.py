@@ -2,7 +2,7 @@ import pytest
 
 from accgap.shared.datasets.overlap import find_overlap
 from accgap.shared.datasets.prepared import Text, texts_table
-from tests.support.corpora import prose, reworded
+from tests.support.corpora import prepared, prose, reworded, store
 
 
 def texts(*rows):
@@ -38,3 +38,17 @@ def test_what_the_other_domain_trains_on_is_found(same_source):
     humans = ["shorter", "reworded", "its sibling", "same prompt", *["same film"] * same_source]
     expected = {("human", source) for source in humans} | {("older", "new")}
     assert {(row["generator"], row["source_id"]) for row in found} == expected
+
+
+def test_other_passages_of_a_training_document_are_found(tmp_path):
+    def sample(name, seed):
+        rows = [{"id": f"book{n // 2}", "text": prose((name, n))} for n in range(40)]
+        documents = prepared(store(tmp_path / name, rows), samples=40, split=(1, 0, 1), seed=seed).documents
+        books = {prose((name, n), 30): n // 2 for n in range(40)}
+        return documents, [row | {"book": books[row["text"]]} for row in documents.to_pylist()]
+
+    (trained, trained_rows), (tested, tested_rows) = sample("first", 0), sample("second", 1)
+    seen = {row["book"] for row in trained_rows if row["split"] == "train"}
+    expected = {row["source_id"] for row in tested_rows if row["split"] == "test" and row["book"] in seen}
+    found = find_overlap({"human": trained}, {"human": tested}, same_source=True)
+    assert set(found["source_id"].to_pylist()) == expected != set()
