@@ -3,7 +3,6 @@
 A job gets a hard link to a copy. The link marks the copy as in use, and ends with the job's scratch folder.
 """
 
-import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from accgap.shared.artifacts.disk import link_or_copy
-from accgap.shared.digests import file_digest
+from accgap.shared.digests import bytes_digest, file_digest
 
 LOCK_SECONDS = 2
 HEADROOM = 0.1  # freed beyond the need, so that a full cache is not listed for every new file
@@ -28,7 +27,7 @@ class Cache:
     def read(self, checksum: str) -> bytes | None:
         with suppress(OSError):
             content = (self._copies / checksum).read_bytes()
-            if self._use(checksum, found=hashlib.sha256(content).hexdigest()):
+            if self._use(checksum, found=bytes_digest(content)):
                 return content
         return None
 

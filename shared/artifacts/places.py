@@ -4,7 +4,6 @@ For a file that does not match its checksum, `read` gives None and `provide` giv
 """
 
 import errno
-import hashlib
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from fsspec import AbstractFileSystem
 
 from accgap.shared.artifacts.cache import Cache
 from accgap.shared.artifacts.disk import flush, link_or_copy
-from accgap.shared.digests import file_digest
+from accgap.shared.digests import bytes_digest, file_digest
 
 
 class Folder:
@@ -39,7 +38,7 @@ class Folder:
 
     def read(self, file: str, checksum: str) -> bytes | None:
         content = (self._root / file).read_bytes()
-        return content if hashlib.sha256(content).hexdigest() == checksum else None
+        return content if bytes_digest(content) == checksum else None
 
     def folder(self, path: str, _scratch: Path) -> Path:
         return self._root / path
@@ -88,7 +87,7 @@ class Bucket:
             return cached
         with self._confirming_absence(file):
             content: bytes = self._files.cat_file(f"{self._root}/{file}")
-        if hashlib.sha256(content).hexdigest() != checksum:
+        if bytes_digest(content) != checksum:
             return None
         self._cache.keep_bytes(checksum, content)
         return content

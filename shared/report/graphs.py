@@ -8,7 +8,14 @@ from accgap.shared.analysis.results import TEST_LABELS, DomainResults, Edge, Gra
 from accgap.shared.report.canvas import VERMILION, Panel, Shade
 from accgap.shared.report.circle import Arrow, Circle
 from accgap.shared.report.grids import EdgeGrid
-from accgap.shared.report.marks import failed_note, recipe_marks, short_labels, shorten
+from accgap.shared.report.marks import (
+    failed_note,
+    recipe_marks,
+    row_title,
+    short_labels,
+    shorten,
+    those_that_apply,
+)
 
 _MOST_ARROWS = 160  # all that the paper's 13 generators can have
 
@@ -34,7 +41,7 @@ def _panels(
     gaps = domain.acc_gap.gap
     if all(gap is None for m, row in enumerate(gaps) for n, gap in enumerate(row) if m != n):
         return []
-    notes = _those_that_apply(
+    notes = those_that_apply(
         {
             f"From trained-on to tested-on; p < 0.05 by the {TEST_LABELS[graph.test]}.": True,
             "No gap passes the test.": not edges,
@@ -46,10 +53,6 @@ def _panels(
     if graph.test == "paper":
         title += f" ({TEST_LABELS[graph.test]})"
     return [build(title, notes, domain, edges, shades)]
-
-
-def _those_that_apply(notes: dict[str, bool]) -> list[str]:
-    return [note for note, applies in notes.items() if applies]
 
 
 def _circle(
@@ -65,7 +68,7 @@ def _circle(
     }
     return Circle(
         title=title,
-        notes=(*notes, *_those_that_apply(key)),
+        notes=(*notes, *those_that_apply(key)),
         names=short_labels(order, failed),
         hollow=tuple(name in failed for name in order),
         boxes=tuple((place(pair.medium), place(pair.large)) for pair in domain.pairs),
@@ -84,9 +87,8 @@ def _around_the_circle(domain: DomainResults) -> list[str]:
         families.setdefault(node.family or node.name, []).append(node.name)
     order = [name for family in families.values() for name in family]
     for pair in domain.pairs:
-        if pair.large != pair.medium:
-            order.remove(pair.large)
-            order.insert(order.index(pair.medium) + 1, pair.large)
+        order.remove(pair.large)
+        order.insert(order.index(pair.medium) + 1, pair.large)
     return order
 
 
@@ -102,7 +104,7 @@ def _edge_grid(
         notes=(*notes, *recipe_notes),
         rows=names,
         columns=names,
-        row_title="Trained on",
+        row_title=row_title(found),
         marks=tuple(map(tuple, marks)),
         hatched=tuple(map(place, found.learned_nothing)),
         edges=tuple((place(e.source), place(e.target), limits.index(e.threshold)) for e in edges),

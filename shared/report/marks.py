@@ -42,6 +42,10 @@ def failed_detectors(domain: DomainResults) -> set[str]:
     return combined | set(domain.acc_gap.learned_nothing)
 
 
+def those_that_apply(notes: dict[str, bool]) -> list[str]:
+    return [note for note, applies in notes.items() if applies]
+
+
 def failed_note(failed: Collection[str]) -> list[str]:
     return [f"{FAILED} This detector learned nothing."] if failed else []
 

@@ -4,11 +4,11 @@ from accgap.shared.analysis.recommendation import Recommendation
 from accgap.shared.report.canvas import Panel
 from accgap.shared.report.formats import Table
 from accgap.shared.report.frontier import Frontier
-from accgap.shared.report.marks import shorten
+from accgap.shared.report.marks import shorten, those_that_apply
 
 
 def frontier_panels(found: Recommendation) -> list[Panel]:
-    """None while there is no frontier."""
+    """Empty while there is no frontier."""
     costs, chosen = found.costs, found.recommended
     if not (costs and chosen and found.frontier):
         return []
@@ -23,7 +23,7 @@ def frontier_panels(found: Recommendation) -> list[Panel]:
     }
     frontier = Frontier(
         title=f"{where}: cost against worst gap, on {found.split}",
-        notes=tuple(note for note, applies in notes.items() if applies),
+        notes=tuple(those_that_apply(notes)),
         costs=tuple(choice.cost for choice in found.frontier),
         gaps=tuple(choice.worst_gap for choice in found.frontier),
         sizes=tuple(len(choice.generators) for choice in found.frontier if weighed),

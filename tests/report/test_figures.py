@@ -87,6 +87,9 @@ def test_a_graph_too_dense_for_arrows_is_a_grid():
     drawn = [(grid.rows[row], grid.columns[column]) for row, column, _ in grid.edges]
     assert drawn == [(edge.source, edge.target) for edge in domain.graph.poor]
     assert "gap > 20%" in texts_in(render((grid,), "svg"))
+    domain.acc_gap.baseline = "rank"
+    (fitted,) = FIGURES["poor-generalization"]("news", domain)
+    assert (grid.row_title, fitted.row_title) == ("Trained on", "Fitted on")
 
 
 def test_many_mixes_share_one_heat_map():
