@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
 from fastapi import APIRouter, Depends, FastAPI
+from huggingface_hub.utils.tqdm import disable_progress_bars
 from prometheus_client import CollectorRegistry
 
 from accgap import __version__
@@ -13,6 +14,7 @@ from accgap.api.problems import REFUSALS, answer_errors_as_problems
 from accgap.api.readiness import Readiness
 from accgap.api.routes import (
     datasets,
+    detections,
     detectors,
     experiments,
     jobs,
@@ -30,6 +32,7 @@ from accgap.shared.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
+    disable_progress_bars()
     metrics = CollectorRegistry()
 
     @asynccontextmanager
@@ -51,7 +54,7 @@ def create_app(settings: Settings) -> FastAPI:
     answer_errors_as_problems(app)
     app.add_middleware(TimeRequests, histogram=request_histogram(metrics))
     versioned = APIRouter(prefix="/v1", dependencies=[Depends(authenticate)], responses=REFUSALS)
-    for module in (experiments, jobs, results, recommendation, datasets, detectors, pool, storage):
+    for module in (experiments, jobs, results, recommendation, datasets, detectors, detections, pool, storage):
         versioned.include_router(module.router)
     app.include_router(versioned)
     app.include_router(monitoring.router)

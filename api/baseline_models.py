@@ -37,15 +37,15 @@ def resolve_baseline(service: Service, baseline: Baseline) -> Baseline:
 
 
 def classifier_labels(model: PinnedModel) -> dict[int, str]:
-    config = ModelFiles(model).json("config.json")
-    architectures = config.get("architectures") or []
+    config = ModelFiles(model).config()
+    architectures = config.architectures
     if architectures and not any(name.endswith("ForSequenceClassification") for name in architectures):
         raise InputError(
             f"`{model.name}` is no sequence classifier; name one such as "
             "openai-community/roberta-base-openai-detector, or train it as the study's `detector`"
         )
-    unnamed = {number: f"LABEL_{number}" for number in range(config.get("num_labels", 2))}
-    return {int(number): str(name) for number, name in (config.get("id2label") or unnamed).items()}
+    unnamed = {number: f"LABEL_{number}" for number in range(config.num_labels or 2)}
+    return {number: str(name) for number, name in (config.id2label or unnamed).items()}
 
 
 def machine_label(labels: dict[int, str], stated: int | str | None) -> int:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from fastapi.concurrency import run_in_threadpool
 
 from accgap.api.service import Service
-from accgap.db import detections, status, transitions
+from accgap.db import detections, status
 from accgap.shared.analysis.detection import COLUMNS, count_answers, results_by_domain
 from accgap.shared.analysis.thresholds import fit_threshold
 from accgap.shared.artifacts.outputs import SCORES_FILE, Output
@@ -31,7 +31,7 @@ FASTEST_POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.005, 0.5
 
 
 @dataclass(frozen=True)
-class Findings:
+class DetectionResults:
     detection: Detection
     outputs: dict[str, Output]
     store: ArtifactStore
@@ -81,54 +81,46 @@ async def wait_for(service: Service, detection_id: str, seconds: float) -> None:
 
 
 def describe(service: Service, detection_id: str) -> DetectionView:
-    view, findings = _open(service, detection_id)
+    view, results = _open(service, detection_id)
     try:
-        return findings.added_to(view) if findings else view
+        return results.added_to(view) if results else view
     except ArtifactLostError as error:
-        _remake(service, error)
+        service.remake(error.artifact)
         return view.model_copy(update={"status": "queued", "progress": 0.0})
 
 
 @contextmanager
-def open_findings(service: Service, detection_id: str) -> Iterator[Findings]:
-    view, findings = _open(service, detection_id)
-    if findings is None:
+def open_results(service: Service, detection_id: str) -> Iterator[DetectionResults]:
+    view, results = _open(service, detection_id)
+    if results is None:
         raise ConflictError(f"the detection is {view.status}; it has results once it has succeeded")
     try:
-        yield findings
+        yield results
     except ArtifactLostError as error:
-        _remake(service, error)
+        service.remake(error.artifact)
         raise ConflictError(f"{error}, and is being made again; wait for the detection to succeed") from None
 
 
-def _open(service: Service, detection_id: str) -> tuple[DetectionView, Findings | None]:
+def _open(service: Service, detection_id: str) -> tuple[DetectionView, DetectionResults | None]:
     with service.database.read() as session:
         experiment = detections.get(session, detection_id)
         detection = Detection.model_validate(experiment.spec)
         summary = status.summarise(session, experiment)
         outputs = detections.outputs(session, detection) if summary.status == "succeeded" else None
         error = detections.first_error(session, detection_id) if summary.status == "failed" else None
-    is_redone = summary.status == "succeeded" and outputs is None  # queued again between the two reads
     view = DetectionView(
-        **summary.model_dump(include={"id", "owner", "waits_for", "created_at"}),
+        **summary.model_dump(include={"id", "owner", "status", "waits_for", "created_at"}),
         detector=detector_id(detection.detector),
         dataset=detection.dataset,
         texts=detection.texts,
-        status="queued" if is_redone else summary.status,
         progress=summary.stages["detect"].fraction,
         error=error,
     )
     if view.status == "queued" and not view.waits_for:
         view.waits_for = "its turn"
-    return view, Findings(detection, outputs, service.store) if outputs else None
+    return view, DetectionResults(detection, outputs, service.store) if outputs else None
 
 
 def _is_under_way(service: Service, detection_id: str) -> bool:
     with service.database.read() as session:
         return detections.is_under_way(session, detection_id)
-
-
-def _remake(service: Service, error: ArtifactLostError) -> None:
-    with service.database.write() as transaction:
-        transitions.remake(transaction, error.artifact)
-    service.dispatcher.wake_workers()

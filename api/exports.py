@@ -18,10 +18,10 @@ from accgap.shared.analysis.baseline_fit import BaselineScores, fit_on_full_mix
 
 Format = Literal["parquet", "jsonl"]
 
-TEXT_COLUMNS = pa.schema(
+TEXT_SCHEMA = pa.schema(
     (name, pa.string()) for name in ("id", "domain", "split", "generator", "source_id", "group", "text")
 )
-SCORE_COLUMNS = pa.schema(
+SCORE_SCHEMA = pa.schema(
     [
         ("detector", pa.string()),
         ("trained_domain", pa.string()),
@@ -46,9 +46,7 @@ def text_tables(study: Study, domain: str | None) -> Iterator[pa.Table]:
             if (texts := study.read(key, ["source_id", "split", "group", "text"])) is not None:
                 columns = {column: texts[column] for column in texts.column_names}
                 constants = _constants(len(texts), domain=name, generator=generator)
-                yield pa.table(
-                    {"id": _ids(name, generator, texts), **columns, **constants}, schema=TEXT_COLUMNS
-                )
+                yield pa.table({"id": _ids(name, generator, texts), **columns, **constants}, schema=TEXT_SCHEMA)
 
 
 def score_tables(study: Study, domain: str | None) -> Iterator[pa.Table]:
@@ -104,7 +102,7 @@ def _score_table(
     row: _Row, seed: int | None, ids: pa.ChunkedArray, scores: pa.Array, threshold: float
 ) -> pa.Table:
     columns = {"text_id": ids, "score": scores, "prediction": pc.greater(scores, threshold)}
-    return pa.table(_constants(len(ids), seed=seed, **row._asdict()) | columns, schema=SCORE_COLUMNS)
+    return pa.table(_constants(len(ids), seed=seed, **row._asdict()) | columns, schema=SCORE_SCHEMA)
 
 
 def _ids(domain: str, generator: str, table: pa.Table) -> pa.ChunkedArray:

@@ -1,6 +1,7 @@
 """Streaming a multipart upload to disk. Starlette's parser would hold every file open or in memory."""
 
 import io
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +16,7 @@ from accgap.shared.importing.upload import UploadFile, check_file_count
 
 MAX_FIELDS = 20
 MAX_FIELD_BYTES = 4096
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # with those that reorder a line
 HOW = "send multipart/form-data with one or more `files`, as in `curl -F files=@reviews.csv`"
 
 
@@ -109,6 +111,6 @@ def _check_size(size: int, max_bytes: int) -> None:
 
 def _text(value: bytes) -> str:
     text = value.decode(errors="replace")
-    if not text.isprintable():
+    if CONTROL.search(text):
         raise InputError(f"{text!r} holds a control character; rename it")
     return text

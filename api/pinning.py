@@ -8,6 +8,7 @@ from typing import Any
 
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
+from pydantic import BaseModel, Field, ValidationError
 
 from accgap.api.service import Service
 from accgap.db.stored import pinned
@@ -19,16 +20,32 @@ from accgap.shared.plan.params import PinnedModel
 WRITES_TEXT = re.compile(r"(ForCausalLM|LMHeadModel|ForConditionalGeneration)$")
 
 
+class ModelConfig(BaseModel):
+    """What the API reads of a config.json."""
+
+    architectures: list[str] | None = None
+    is_encoder_decoder: bool | None = None
+    id2label: dict[int, Any] | None = None
+    num_labels: int | None = Field(default=None, le=10**6)
+    dtype: Any = None
+    torch_dtype: Any = None
+
+
 def pin_model(service: Service, name: str, revision: str | None) -> PinnedModel:
     check_revision(revision)
-    return _pin_folder(service, name, revision) if is_folder_name(name) else _pin_hub(service, name, revision)
+    if not is_folder_name(name):
+        return _pin_hub(service, name, revision)
+    try:
+        return _pin_folder(service, name, revision)
+    except PermissionError:
+        raise InputError(f"the service may not read all of `{name}`; open it with `chmod -R a+rX`") from None
 
 
 def check_generator(model: PinnedModel, *, chat: bool) -> None:
     files = ModelFiles(model)
-    config = files.json("config.json")
-    architectures = config.get("architectures") or []
-    if config.get("is_encoder_decoder") or (architectures and not any(map(WRITES_TEXT.search, architectures))):
+    config = files.config()
+    architectures = config.architectures
+    if config.is_encoder_decoder or (architectures and not any(map(WRITES_TEXT.search, architectures))):
         raise InputError(f"`{model.name}` is no causal language model; name one such as openai-community/gpt2")
     if chat and not (
         files.json("tokenizer_config.json").get("chat_template") or files.find("chat_template.jinja")
@@ -71,6 +88,15 @@ class ModelFiles:
                 return Path(hf_hub_download(self.model.name, name, revision=self.model.revision))
             except EntryNotFoundError:
                 return None
+
+    def config(self) -> ModelConfig:
+        try:
+            return ModelConfig.model_validate(self.json("config.json"))
+        except ValidationError as error:
+            key = error.errors()[0]["loc"][0]
+            raise InputError(
+                f"the config.json of `{self.model.name}` has an unusable `{key}`; save the model again"
+            ) from None
 
     def json(self, name: str) -> dict[str, Any]:
         file = self.find(name)

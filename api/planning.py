@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+
+import pyarrow as pa
 
 from accgap.api.resolving import resolve
 from accgap.api.service import Service
@@ -13,7 +16,7 @@ from accgap.db.forecast import Backlog, Forecast
 from accgap.db.status import KINDS
 from accgap.shared.artifacts.outputs import DATASET_FILE
 from accgap.shared.artifacts.scratch import scratch_folder
-from accgap.shared.artifacts.store import Artifact
+from accgap.shared.artifacts.store import Artifact, ArtifactLostError
 from accgap.shared.datasets.corpus import check
 from accgap.shared.datasets.imported_rows import check_generator_splits
 from accgap.shared.datasets.sizes import most_documents
@@ -24,7 +27,7 @@ from accgap.shared.plan.params import CorpusParams, GenerateParams, RemoteModel
 from accgap.shared.plan.resolved import Resolved
 from accgap.shared.plan.workload import Workload, Workloads
 from accgap.shared.provider_file import load_providers
-from accgap.shared.providers import estimate_usd
+from accgap.shared.providers import Provider, estimate_usd
 from accgap.shared.spec.domains import DEFAULT_LENGTH_TOKENS
 from accgap.shared.spec.experiment import Spec
 from accgap.shared.views import JobCounts, JobStatus, PlanView
@@ -39,10 +42,13 @@ class Planned:
     statuses: dict[str, JobStatus]  # of the jobs that exist already
     budget_usd: float
     workloads: dict[str, Workload]
+    providers: dict[str, Provider]  # empty unless the spec names one
 
 
 def plan_spec(service: Service, spec: Spec) -> Planned:
-    resolved = resolve(service, spec)
+    needs_providers = any(generator.provider for generator in spec.generators.values())
+    providers = load_providers(service.settings.providers) if needs_providers else {}
+    resolved = resolve(service, spec, providers)
     jobs = plan(resolved)
     with service.database.read() as session:
         statuses = stored.statuses(session, jobs.jobs)
@@ -53,8 +59,9 @@ def plan_spec(service: Service, spec: Spec) -> Planned:
         _check_generators(resolved, name, _corpus_params(jobs, layout.corpus))
     budget_usd = spec.budget.usd if spec.budget else service.settings.default_budget_usd
     summaries = {layout.corpus: resolved.domains[name].summary for name, layout in jobs.domains.items()}
-    workloads = Workloads(jobs.jobs, summaries, partial(parameter_count, service))
-    return Planned(resolved.spec, jobs, statuses, budget_usd, {key: workloads.of(key) for key in jobs.jobs})
+    sizer = Workloads(jobs.jobs, summaries, partial(parameter_count, service))
+    workloads = {key: sizer.of(key) for key in jobs.jobs}
+    return Planned(resolved.spec, jobs, statuses, budget_usd, workloads, providers)
 
 
 def describe_plan(service: Service, planned: Planned, user: str) -> PlanView:
@@ -69,7 +76,7 @@ def describe_plan(service: Service, planned: Planned, user: str) -> PlanView:
         stages={kind: _count(by_kind[kind]) for kind in KINDS if kind in by_kind},
         compute_seconds=backlog.compute_seconds if backlog.is_timed else None,
         eta_seconds=forecast.eta_seconds(backlog),
-        estimated_usd=sum(_estimates(service, planned)),
+        estimated_usd=sum(_estimates(planned)),
         budget_usd=planned.budget_usd,
         spec=planned.spec,
     )
@@ -97,10 +104,21 @@ def _check_corpus(service: Service, params: CorpusParams) -> None:
         return
     with service.database.read() as session:
         artifact = Artifact.model_validate(stored.dataset(session, params.source.dataset).artifact)
-    if not service.store.has(artifact):
-        raise InputError("the upload's stored file is missing; upload it again")
+    # A checksum reads the whole upload, so it is taken only when the file cannot be read.
+    with suppress(ArtifactLostError, OSError, pa.ArrowException):
+        if service.store.has(artifact):
+            _check_upload(service, params, artifact, verify=False)
+            return
+    try:
+        _check_upload(service, params, artifact, verify=True)
+    except ArtifactLostError:
+        service.store.remove(artifact.path)  # or the next upload would be taken for a repeat
+        raise InputError("the upload's stored file is missing or damaged; upload it again") from None
+
+
+def _check_upload(service: Service, params: CorpusParams, artifact: Artifact, *, verify: bool) -> None:
     with scratch_folder(service.settings.folder("scratch")) as scratch:
-        check(params, service.store.fetch(artifact, scratch, verify=False) / DATASET_FILE)
+        check(params, service.store.fetch(artifact, scratch, verify=verify) / DATASET_FILE)
 
 
 def _check_generators(resolved: Resolved, name: str, params: CorpusParams) -> None:
@@ -128,15 +146,14 @@ def _count(statuses: Iterable[JobStatus | None]) -> JobCounts:
     return JobCounts(total=len(found), cached=cached, shared=shared, new=len(found) - cached - shared)
 
 
-def _estimates(service: Service, planned: Planned) -> Iterable[float]:
-    providers = load_providers(service.settings.providers)
+def _estimates(planned: Planned) -> Iterable[float]:
     for key, job in planned.plan.jobs.items():
         shard = job.params
         is_open = planned.statuses.get(key) != "succeeded"
         if is_open and isinstance(shard, GenerateParams) and isinstance(shard.writer, RemoteModel):
             text = _corpus_params(planned.plan, shard.corpus).text
             yield estimate_usd(
-                providers[shard.writer.provider].price(shard.writer.model),
+                planned.providers[shard.writer.provider].price(shard.writer.model),
                 texts=shard.stop - shard.start,
                 prompt_tokens=text.prompt_tokens,
                 length_tokens=text.length_tokens or DEFAULT_LENGTH_TOKENS,

@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -17,7 +18,16 @@ from accgap.shared.errors import AccgapError, InputError, UnavailableError
 from accgap.shared.spec.loading import InvalidFieldsError
 
 MEDIA_TYPE = "application/problem+json"
-EXPECTED = (AccgapError, RequestValidationError, HTTPException, OperationalError, ClientDisconnect)
+# Starlette logs an error's traceback unless its class, or a base other than Exception, has a handler.
+HANDLED = (
+    AccgapError,
+    RequestValidationError,
+    HTTPException,
+    OperationalError,
+    PoolTimeoutError,
+    ClientDisconnect,
+    Exception,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +51,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
-    for kind in (*EXPECTED, Exception):
+    for kind in HANDLED:
         app.add_exception_handler(kind, _answer)
 
 
@@ -49,9 +59,8 @@ async def _answer(_request: Request, raised: Exception) -> Response:
     if isinstance(raised, HTTPException):
         return _response(raised.status_code, raised.detail, [], dict(raised.headers or {}))
     error = translate(raised)
-    faults = error.faults if isinstance(error, InvalidFieldsError) else [(error.field or "", error.message)]
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}.get(error.status, {})
-    named = [Fault(field=field, message=message) for field, message in faults if field]
+    named = [Fault(field=field, message=message) for field, message in error.faults if field]
     return _response(error.status, str(error), named, headers)
 
 
@@ -66,6 +75,9 @@ def translate(error: Exception) -> AccgapError:
         case OperationalError():
             logger.warning("the database is out of reach: %s", error.orig)
             return UnavailableError("the database is out of reach; try again shortly")
+        case PoolTimeoutError():
+            logger.warning("no connection to the database fell free: %s", error)
+            return UnavailableError("the database is busy; try again shortly")
     return disk_full(error) or AccgapError("the service met an error of its own; the API's log has the details")
 
 

@@ -6,17 +6,14 @@ import secrets
 import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from pydantic import BaseModel
 from sqlalchemy import select
 
 from accgap.api.service import Service
-from accgap.db import migrations
+from accgap.db import schema
 from accgap.shared.broker import create_celery
 from accgap.shared.errors import UnavailableError
 
@@ -70,14 +67,9 @@ def _database(service: Service) -> None:
 
 def _schema(service: Service) -> None:
     with service.database.read() as session:
-        current = MigrationContext.configure(session.connection()).get_current_revision()
-    if current != _newest_revision():
+        is_current = schema.is_current(session)
+    if not is_current:
         raise UnavailableError("the schema is not this version's; run `accgap migrate`, or upgrade this API")
-
-
-@cache
-def _newest_revision() -> str | None:
-    return ScriptDirectory(Path(migrations.__file__).parent).get_current_head()
 
 
 def _artifacts(service: Service) -> None:

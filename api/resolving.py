@@ -7,7 +7,6 @@ from accgap.api.sources import resolve_corpus, resolve_texts
 from accgap.shared.errors import InputError, at_field
 from accgap.shared.plan.params import Source
 from accgap.shared.plan.resolved import Resolved, ResolvedDomain
-from accgap.shared.provider_file import load_providers
 from accgap.shared.providers import Provider, check_request
 from accgap.shared.spec.domains import DEFAULT_LENGTH_TOKENS, DEFAULT_SAMPLES, Domain
 from accgap.shared.spec.experiment import MAX_GENERATORS, Spec, overridden
@@ -15,14 +14,12 @@ from accgap.shared.spec.generators import DEFAULT_INSTRUCTION, Generator
 from accgap.shared.spec.loading import validate
 
 
-def resolve(service: Service, spec: Spec) -> Resolved:
+def resolve(service: Service, spec: Spec, providers: dict[str, Provider]) -> Resolved:
     domains, found = {}, {}
     for name, domain in spec.domains.items():
         with at_field(f"domains.{name}"):
             domains[name], found[name] = _resolve_domain(service, spec, domain)
     generators, tuning_sources = {}, {}
-    needs_providers = any(generator.provider for generator in spec.generators.values())
-    providers = load_providers(service.settings.providers) if needs_providers else {}
     for name, generator in (spec.generators or _all_imported(found)).items():
         with at_field(f"generators.{name}"):
             generators[name] = _resolve_generator(service, spec, generator, found, providers)

@@ -1,21 +1,19 @@
 """What every route works with, and who is calling."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Depends, Path, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel
 
 from accgap.api.forecasts import Forecasts
+from accgap.db import transitions
 from accgap.db.database import Database
 from accgap.db.dispatcher import Dispatcher
 from accgap.db.tokens import Caller, find_caller
-from accgap.shared.artifacts.store import ArtifactStore
+from accgap.shared.artifacts.store import Artifact, ArtifactStore
 from accgap.shared.errors import ForbiddenError, UnauthorizedError
 from accgap.shared.settings import Settings
-from accgap.shared.spec.loading import MAX_SPEC_BYTES, parse_document
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,11 @@ class Service:
     store: ArtifactStore
     dispatcher: Dispatcher
     forecasts: Forecasts = field(default_factory=Forecasts)
+
+    def remake(self, lost: Artifact) -> None:
+        with self.database.write() as transaction:
+            transitions.remake(transaction, lost)
+        self.dispatcher.wake_workers()
 
 
 async def _service(request: Request) -> Service:
@@ -74,26 +77,5 @@ async def _admin(caller: Anyone) -> Caller:
     return require_admin(caller)
 
 
-async def _document(request: Request) -> dict[str, Any]:
-    """The body as YAML or JSON. Read here, not by FastAPI, so that the token and the size come first."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_SPEC_BYTES:
-            break
-    is_json = "json" in request.headers.get("content-type", "") or body.startswith(b'{"')
-    return await run_in_threadpool(parse_document, bytes(body), is_json=is_json)
-
-
-def body_of(model: type[BaseModel]) -> dict[str, Any]:
-    """The OpenAPI description of a `Document` body. Its parts are described with the resolved spec's."""
-    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
-    schema.pop("$defs", None)
-    content = {"application/json": {"schema": schema}, "application/yaml": {"schema": schema}}
-    return {"requestBody": {"required": True, "content": content}}
-
-
 Member = Annotated[Caller, Depends(_member)]
 Admin = Annotated[Caller, Depends(_admin)]
-Document = Annotated[dict[str, Any], Depends(_document)]
-Id = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from accgap.api.service import Service
-from accgap.db import experiments, status, stored, transitions
+from accgap.db import experiments, status, stored
 from accgap.shared.artifacts.outputs import SCORES_FILE, TEXTS_FILE, Output
 from accgap.shared.artifacts.store import ArtifactLostError, ArtifactStore
 from accgap.shared.artifacts.tables import in_split, read_table
@@ -70,7 +70,6 @@ class Study:
 def open_study(service: Service, experiment_id: str) -> Iterator[Study]:
     with service.database.read() as session:
         experiment = experiments.get(session, experiment_id)
-        # The status is read first: if it says `succeeded`, the outputs are complete.
         summary = status.summarise(session, experiment)
         domains = {name: DomainLayout.model_validate(layout) for name, layout in experiment.layout.items()}
         outputs = stored.outputs(session, experiment_id)
@@ -78,9 +77,7 @@ def open_study(service: Service, experiment_id: str) -> Iterator[Study]:
     try:
         yield study
     except ArtifactLostError as error:
-        with service.database.write() as transaction:
-            transitions.remake(transaction, error.artifact)
-        service.dispatcher.wake_workers()
+        service.remake(error.artifact)
         raise UnavailableError(
             f"{error}, and is being made again; ask again when the experiment is done"
         ) from None

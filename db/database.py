@@ -40,8 +40,11 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with Session(self._engine) as session:
-            yield session
+        """Sees the database at one moment, whatever is written meanwhile."""
+        with self._engine.connect() as connection:
+            _take_snapshot(connection)
+            with Session(connection) as session:
+                yield session
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
@@ -54,6 +57,13 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def _take_snapshot(connection: Connection) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN")
+    else:
+        connection.execution_options(isolation_level="REPEATABLE READ")
 
 
 def _lock(connection: Connection) -> None:

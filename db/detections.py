@@ -1,11 +1,13 @@
 """Detectors, and detections: the experiments that score new texts with one."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Text, bindparam, exists, insert, select
 from sqlalchemy.orm import Session
 
 from accgap.db import experiments, stored
 from accgap.db.database import Transaction
-from accgap.db.graph import belongs_to
+from accgap.db.graph import belongs_to, is_stopped
 from accgap.db.models import Edge, Experiment, ExperimentJob, Job
 from accgap.shared.artifacts.outputs import Output
 from accgap.shared.digests import digest
@@ -80,7 +82,9 @@ def submit(
     texts: list[str] | Upload,
     fpr: float,
     idempotency_key: str | None = None,
+    batch: Sequence[str] = (),
 ) -> str:
+    """`batch` is every detector that the request names, if it names several."""
     detector = find_detector(transaction, short_id)
     require_trained(detector)
     if isinstance(texts, Upload):
@@ -88,9 +92,9 @@ def submit(
     made_from = lineage(transaction, detector)
     shards = made_from.plan(texts)
     detection = _describe(made_from, shards, texts, fpr)
-    fingerprint = digest(detection.model_dump())
-    if repeated := idempotency_key and _repeated(transaction, owner, idempotency_key, fingerprint):
-        return repeated
+    fingerprint = digest([detection.model_dump(), batch])
+    if earlier := experiments.repeated(transaction, owner, idempotency_key, fingerprint):
+        return earlier.id
     experiment = Experiment(
         id=experiments.new_id(transaction),
         kind="detection",
@@ -112,6 +116,22 @@ def submit(
     return experiment.id
 
 
+def submit_several(
+    transaction: Transaction,
+    owner: str,
+    short_ids: Sequence[str],
+    upload: Upload,
+    fpr: float,
+    idempotency_key: str | None,
+) -> list[str]:
+    """A key names one row. The first takes the request's own, and the others one that no header can hold."""
+    keys = [idempotency_key, *(idempotency_key and f"{idempotency_key}\n{n}" for n in range(1, len(short_ids)))]
+    return [
+        submit(transaction, owner, short_id, upload, fpr, key, short_ids)
+        for short_id, key in zip(short_ids, keys, strict=True)
+    ]
+
+
 def get(session: Session, detection_id: str) -> Experiment:
     experiment = session.get(Experiment, detection_id)
     if experiment is None or experiment.kind != "detection":
@@ -124,25 +144,15 @@ def is_under_way(session: Session, detection_id: str) -> bool:
     return session.scalar(_OPEN_JOB, {"detection": detection_id}) is not None
 
 
-def outputs(session: Session, detection: Detection) -> dict[str, Output] | None:
-    """Its scores and the held-out human texts', read in one statement; None unless all are there."""
-    keys = [detection.human_scores, *detection.shards]
-    rows = session.execute(
-        select(Job.key, Job.output).where(Job.key.in_(keys), Job.status == "succeeded")
-    ).all()
-    return {key: Output.model_validate(output) for key, output in rows} if len(rows) == len(keys) else None
+def outputs(session: Session, detection: Detection) -> dict[str, Output]:
+    """Of one that has succeeded: its scores and the held-out human texts'."""
+    scores = select(Job.key, Job.output).where(Job.key.in_([detection.human_scores, *detection.shards]))
+    return {key: Output.model_validate(output) for key, output in session.execute(scores)}
 
 
 def first_error(session: Session, detection_id: str) -> str | None:
     failed = select(Job.error).where(belongs_to(detection_id), Job.status == "failed")
     return session.scalar(failed.order_by(Job.id).limit(1))
-
-
-def _repeated(session: Session, owner: str, idempotency_key: str, fingerprint: str) -> str | None:
-    earlier = session.scalar(select(Experiment).filter_by(owner=owner, idempotency_key=idempotency_key))
-    if earlier and earlier.fingerprint != fingerprint:
-        raise ConflictError(f"this Idempotency-Key was used for another request ({earlier.id}); send a new key")
-    return earlier.id if earlier else None
 
 
 def _describe(made_from: Lineage, shards: list[PlannedJob], texts: list[str] | Upload, fpr: float) -> Detection:
@@ -159,11 +169,13 @@ def _describe(made_from: Lineage, shards: list[PlannedJob], texts: list[str] | U
 def _workloads(session: Session, detection: Detection) -> dict[str, Workload]:
     """It needs the memory that the detector's other scoring did."""
     like = select(Job.workload, Job.memory_bytes).where(Job.key == detection.human_scores)
-    name, memory_bytes = session.execute(like).one()
+    found = session.execute(like).first()
+    if found is None:  # its study is deleted, and it is kept only as a part of `weight-avg`
+        raise no_such_detector(detector_id(detection.detector))
+    name, memory_bytes = found
     workload = Workload(f"detect like {name}", detection.texts / len(detection.shards), memory_bytes)
     return dict.fromkeys(detection.shards, workload)
 
 
 def _has_stopped_job(session: Session, detection_id: str) -> bool:
-    is_stopped = Job.status.in_(["failed", "cancelled", "paused"])
-    return bool(session.scalar(select(exists().where(belongs_to(detection_id), is_stopped))))
+    return bool(session.scalar(select(exists().where(belongs_to(detection_id), is_stopped()))))

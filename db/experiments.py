@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from accgap.db import transitions
 from accgap.db.database import Transaction
+from accgap.db.graph import belongs_to
 from accgap.db.models import Experiment, ExperimentJob, Job
 from accgap.shared.digests import digest
 from accgap.shared.errors import ConflictError, NotFoundError
@@ -42,8 +43,8 @@ def get(session: Session, experiment_id: str) -> Experiment:
 
 def submit(transaction: Transaction, submission: Submission, *, resume: bool = False) -> Experiment:
     """With `resume`, the owner's unfinished experiment of this spec goes on, and keeps what it has spent."""
-    if repeated := _with_same_idempotency_key(transaction, submission):
-        return repeated
+    if earlier := repeated(transaction, submission.owner, submission.idempotency_key, submission.fingerprint):
+        return earlier
     experiment = _unfinished_twin(transaction, submission) if resume else None
     if experiment is None:
         experiment = _create(transaction, submission)
@@ -55,6 +56,16 @@ def submit(transaction: Transaction, submission: Submission, *, resume: bool = F
     return experiment
 
 
+def repeated(session: Session, owner: str, idempotency_key: str | None, fingerprint: str) -> Experiment | None:
+    """What an earlier request with this key made."""
+    if idempotency_key is None:
+        return None
+    earlier = session.scalar(select(Experiment).filter_by(owner=owner, idempotency_key=idempotency_key))
+    if earlier and earlier.fingerprint != fingerprint:
+        raise ConflictError(f"this Idempotency-Key was used for another request ({earlier.id}); send a new key")
+    return earlier
+
+
 def retry(transaction: Transaction, experiment: Experiment) -> None:
     experiment.cancelled_at = None
     transitions.revive(transaction, experiment.id)
@@ -62,7 +73,8 @@ def retry(transaction: Transaction, experiment: Experiment) -> None:
 
 def cancel(transaction: Transaction, experiment: Experiment) -> None:
     if not _is_unfinished(transaction, experiment):
-        raise ConflictError("the experiment has already succeeded, so there is nothing to cancel")
+        what = "detection" if experiment.kind == "detection" else "experiment"
+        raise ConflictError(f"the {what} has already succeeded, so there is nothing to cancel")
     experiment.cancelled_at = experiment.cancelled_at or transaction.now
     transitions.cancel_unneeded(transaction)
 
@@ -111,17 +123,6 @@ def _create(transaction: Transaction, submission: Submission) -> Experiment:
     return experiment
 
 
-def _with_same_idempotency_key(transaction: Transaction, submission: Submission) -> Experiment | None:
-    if submission.idempotency_key is None:
-        return None
-    earlier = transaction.scalar(
-        select(Experiment).filter_by(owner=submission.owner, idempotency_key=submission.idempotency_key)
-    )
-    if earlier and earlier.fingerprint != submission.fingerprint:
-        raise ConflictError(f"this Idempotency-Key was used for another spec ({earlier.id}); send a new key")
-    return earlier
-
-
 def _unfinished_twin(transaction: Transaction, submission: Submission) -> Experiment | None:
     twins = select(Experiment).filter_by(owner=submission.owner, fingerprint=submission.fingerprint)
     latest = transaction.scalar(twins.order_by(Experiment.id.desc()).limit(1))
@@ -129,7 +130,4 @@ def _unfinished_twin(transaction: Transaction, submission: Submission) -> Experi
 
 
 def _is_unfinished(session: Session, experiment: Experiment) -> bool:
-    open_job = exists().where(
-        ExperimentJob.experiment_id == experiment.id, Job.id == ExperimentJob.job_id, Job.status != "succeeded"
-    )
-    return bool(session.scalar(select(open_job)))
+    return bool(session.scalar(select(exists().where(belongs_to(experiment.id), Job.status != "succeeded"))))

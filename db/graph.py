@@ -1,4 +1,4 @@
-"""Conditions on jobs that follow from the graph, as SQL."""
+"""Conditions on jobs and their graph, as SQL."""
 
 from sqlalchemy import ColumnElement, Select, exists, select
 from sqlalchemy.orm import aliased
@@ -21,6 +21,10 @@ def is_needed() -> ColumnElement[bool]:
         Experiment.id == ExperimentJob.experiment_id,
         Experiment.cancelled_at.is_(None),
     )
+
+
+def is_stopped() -> ColumnElement[bool]:
+    return Job.status.in_(["failed", "cancelled", "paused"])
 
 
 def belongs_to(experiment_id: str) -> ColumnElement[bool]:

@@ -8,9 +8,10 @@ import secrets
 import time
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import ColumnElement, Select, delete, exists, func, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import JSON, ColumnElement, Select, Text, cast, delete, exists, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
 
 from accgap.db import transitions
 from accgap.db.database import Transaction, database_time
@@ -33,7 +34,7 @@ def delete_experiment(transaction: Transaction, experiment: Experiment) -> list[
     """Returns the paths that only it needed."""
     _forget_experiments(transaction, Experiment.id == experiment.id)
     attempts = select(Job.kind, Job.key, Job.id, Attempt.number).join(Attempt).where(_is_unlinked())
-    paths = [_attempt_path(*attempt) for attempt in transaction.execute(attempts)]
+    paths = [transitions.attempt_path(*attempt) for attempt in transaction.execute(attempts)]
     _forget_unlinked_jobs(transaction)
     return paths
 
@@ -70,10 +71,8 @@ def strays(session: Session, paths: Iterable[str], *, after_gc: bool = False) ->
     A path that was listed had its attempt started by then, so it is now running, accepted or done for.
     With `after_gc`, the rows that `forget_garbage` would remove count as gone.
     """
-    jobs = select(
-        Job.kind, Job.key, Job.id, Job.attempt, Job.status, Job.output["artifact", "path"].as_string()
-    )
-    uploads = select(Dataset.artifact["path"].as_string())
+    jobs = select(Job.kind, Job.key, Job.id, Job.attempt, Job.status, _text_at(Job.output, "artifact", "path"))
+    uploads = select(_text_at(Dataset.artifact, "path"))
     if after_gc:
         now = database_time(session)
         jobs, uploads = jobs.where(_is_kept(now)), uploads.where(~_is_spent(now))
@@ -81,7 +80,7 @@ def strays(session: Session, paths: Iterable[str], *, after_gc: bool = False) ->
     for kind, key, job_id, attempt, status, accepted in session.execute(jobs):
         needed.add(accepted)
         if status == "running":
-            needed.add(_attempt_path(kind, key, job_id, attempt))
+            needed.add(transitions.attempt_path(kind, key, job_id, attempt))
     being_read = set(session.scalars(_inputs_of_running_jobs()))
     return [
         path
@@ -91,13 +90,18 @@ def strays(session: Session, paths: Iterable[str], *, after_gc: bool = False) ->
 
 
 def holds_sent_texts() -> ColumnElement[bool]:
-    layout: ColumnElement[str] = Dataset.summary["layout"].as_string()
-    return layout == SENT_LAYOUT
+    return _text_at(Dataset.summary, "layout") == SENT_LAYOUT
 
 
 def _dataset_read() -> ColumnElement[str]:
-    dataset_id: ColumnElement[str] = Job.params["source", "dataset"].as_string()
-    return dataset_id
+    return _text_at(Job.params, "source", "dataset")
+
+
+def _text_at(column: InstrumentedAttribute[Any], *path: str) -> ColumnElement[str]:
+    """Postgres refuses to search JSON that holds a NUL anywhere, as a sample or a column's name may."""
+    searchable = func.replace(cast(column, Text), r"\u0000", r"\u0001")
+    found: ColumnElement[str] = cast(searchable, JSON().with_variant(Text(), "sqlite"))[path].as_string()
+    return found
 
 
 def _is_spent(now: datetime) -> ColumnElement[bool]:
@@ -105,10 +109,6 @@ def _is_spent(now: datetime) -> ColumnElement[bool]:
     is_old = Dataset.created_at < now - timedelta(seconds=UPLOAD_SECONDS)
     read = select(_dataset_read()).where(_is_kept(now), _dataset_read().is_not(None))
     return holds_sent_texts() & is_old & Dataset.id.not_in(read)
-
-
-def _attempt_path(kind: str, key: str, job_id: int, attempt: int) -> str:
-    return artifact_path(kind, key, f"{job_id}.{attempt}")
 
 
 def _may_be_arriving(path: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from alembic import command
 from alembic.config import Config
@@ -9,13 +10,14 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from accgap.db.database import Database
 from accgap.shared.errors import UnavailableError
 from accgap.shared.settings import Settings
 
 
-def alembic_config(connection: Connection) -> Config:
+def alembic_config(connection: Connection | None = None) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "accgap.db:migrations")
     return config
@@ -26,20 +28,27 @@ def migrate(database: Database) -> None:
         command.upgrade(alembic_config(transaction.connection()), "head")
 
 
+def is_current(session: Session) -> bool:
+    return MigrationContext.configure(session.connection()).get_current_revision() == _newest_revision()
+
+
 def open_database(settings: Settings) -> Database:
     """The embedded database migrates by itself. A lab's is shared, so there the operator says when."""
     database = Database(settings)
     with _explain_connection_errors(), database.read() as session:
-        connection = session.connection()
-        is_embedded = connection.dialect.name == "sqlite"
-        current = MigrationContext.configure(connection).get_current_revision()
-        is_current = current == ScriptDirectory.from_config(alembic_config(connection)).get_current_head()
-    if not is_current and not is_embedded:
+        if is_current(session):
+            return database
+        is_embedded = session.get_bind().dialect.name == "sqlite"
+    if not is_embedded:
         database.close()
         raise UnavailableError("the database's schema is not this version's; run `accgap migrate`")
-    if not is_current:
-        migrate(database)
+    migrate(database)
     return database
+
+
+@cache
+def _newest_revision() -> str | None:
+    return ScriptDirectory.from_config(alembic_config()).get_current_head()
 
 
 @contextmanager

@@ -113,9 +113,8 @@ def _obstacle(session: Session, experiment: Experiment, tallies: list[Tally]) ->
     statuses = {tally.status for tally in tallies}
     if "running" in statuses:
         return None
-    # Running jobs count too: one may have been claimed since the tally.
     startable = select(Job.skill, func.min(Job.memory_bytes)).where(
-        belongs_to(experiment.id), Job.status.in_(["queued", "running"]), Job.is_ready
+        belongs_to(experiment.id), Job.status == "queued", Job.is_ready
     )
     needs = session.execute(startable.group_by(Job.skill).order_by(Job.skill)).all()
     if not needs:

@@ -41,6 +41,5 @@ def statuses(session: Session, keys: Collection[str]) -> dict[str, JobStatus]:
 
 
 def outputs(session: Session, experiment_id: str) -> dict[str, Output]:
-    """Read in one statement, so that they belong together."""
     finished = select(Job.key, Job.output).where(belongs_to(experiment_id), Job.status == "succeeded")
     return {key: Output.model_validate(output) for key, output in session.execute(finished.order_by(Job.id))}

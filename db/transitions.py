@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 
 from accgap.db import throughput, usage
 from accgap.db.database import Transaction
-from accgap.db.graph import belongs_to, descends_from, inputs_are_done, is_needed, reads_any
+from accgap.db.graph import belongs_to, descends_from, inputs_are_done, is_needed, is_stopped, reads_any
 from accgap.db.models import Attempt, Edge, Job, Outcome
 from accgap.shared.artifacts.outputs import Output
 from accgap.shared.artifacts.store import Artifact, artifact_path
@@ -37,8 +37,12 @@ class Claim:
 
     @property
     def artifact_path(self) -> str:
-        """Its own, so that an attempt that lost its lease cannot overwrite the accepted one's files."""
-        return artifact_path(self.params.kind, self.key, f"{self.job_id}.{self.attempt}")
+        return attempt_path(self.params.kind, self.key, self.job_id, self.attempt)
+
+
+def attempt_path(kind: str, key: str, job_id: int, attempt: int) -> str:
+    """Its own, so that an attempt that lost its lease cannot overwrite the accepted one's files."""
+    return artifact_path(kind, key, f"{job_id}.{attempt}")
 
 
 def enqueue(
@@ -63,7 +67,7 @@ def enqueue(
 
 def revive(transaction: Transaction, experiment_id: str) -> None:
     """Gives an experiment's failed, cancelled and paused jobs a fresh start."""
-    stopped = belongs_to(experiment_id) & Job.status.in_(["failed", "cancelled", "paused"])
+    stopped = belongs_to(experiment_id) & is_stopped()
     fresh = {"errors": 0, "losses": 0, "error": None, "not_before": None, "finished_at": None}
     transaction.execute(update(Job).where(stopped).values(status="queued", **fresh))
     _settle_blocked(transaction)
@@ -71,6 +75,7 @@ def revive(transaction: Transaction, experiment_id: str) -> None:
 
 def unpause(transaction: Transaction, experiment_id: str) -> None:
     _move(transaction, belongs_to(experiment_id) & (Job.status == "paused"), "queued")
+    _settle_blocked(transaction)
 
 
 def cancel_unneeded(transaction: Transaction) -> None:
@@ -141,6 +146,7 @@ def lose(transaction: Transaction, job: Job, error: str) -> None:
 
 def hand_back(transaction: Transaction, job: Job) -> None:
     _end_attempt(transaction, job, Outcome.INTERRUPTED, "queued")
+    _settle_blocked(transaction)
 
 
 def pause(transaction: Transaction, job: Job) -> None:
@@ -165,6 +171,7 @@ def remake(transaction: Transaction, lost: Artifact) -> None:
         _move(transaction, Job.id == job.id, "queued")
         _settle_readiness(transaction, reads_any([job.id]))
         cancel_unneeded(transaction)
+        _settle_blocked(transaction)
 
 
 def _row(job: PlannedJob, workload: Workload, statuses: dict[str, JobStatus]) -> dict[str, object]:
@@ -186,8 +193,7 @@ def _retry_or_fail(transaction: Transaction, job: Job, outcome: Outcome, error: 
     job.error = error = error.replace("\0", "")[:MAX_ERROR_CHARACTERS]
     append_log(transaction, job, f"{outcome}: {error}\n")
     _end_attempt(transaction, job, outcome, "queued" if retry else "failed")
-    if not retry:
-        _settle_blocked(transaction)
+    _settle_blocked(transaction)
 
 
 def _end_attempt(transaction: Transaction, job: Job, outcome: Outcome, status: JobStatus) -> None:
@@ -211,7 +217,10 @@ def _settle_readiness(transaction: Transaction, which: ColumnElement[bool]) -> N
 
 
 def _settle_blocked(transaction: Transaction) -> None:
-    """Blocks what waits for a failed job, and frees what no longer does."""
+    """Blocks what waits for a failed job, and frees what no longer does.
+
+    It follows every return to the queue, since an input that was made again may have failed meanwhile.
+    """
     failed = aliased(Job)
     failed_ids = select(failed.id).where(failed.status == "failed")
     _move(transaction, (Job.status == "queued") & descends_from(failed_ids), "blocked")

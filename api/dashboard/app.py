@@ -22,7 +22,7 @@ from accgap.api.dashboard.headers import with_page_headers
 from accgap.api.dashboard.links import ROOT, go_to, link
 from accgap.api.dashboard.rendering import render
 from accgap.api.dashboard.visit import require_session
-from accgap.api.problems import EXPECTED, translate
+from accgap.api.problems import HANDLED, translate
 from accgap.api.routes import detectors, recommendation, results
 from accgap.shared.errors import UnauthorizedError
 
@@ -53,7 +53,7 @@ def create_dashboard() -> FastAPI:
         dashboard.include_router(module.router)
     dashboard.include_router(_files())
     dashboard.mount("/static", StaticFiles(packages=[("accgap.api.dashboard", "static")]))
-    for kind in (*EXPECTED, Exception):
+    for kind in HANDLED:
         dashboard.add_exception_handler(kind, _error_page)
     return dashboard
 

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request
 
+from accgap.api.bodies import read_body
 from accgap.api.dashboard.sessions import read_cookie
 from accgap.shared.digests import digest
 from accgap.shared.errors import ForbiddenError, TooLargeError
@@ -36,15 +37,11 @@ def check_csrf(request: Request, given: str) -> None:
 
 
 async def _fields(request: Request) -> dict[str, str]:
-    """The fields that are not empty. Read here, not by FastAPI, so that the size comes first."""
+    """The fields that are not empty."""
     check_origin(request)
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_FORM_BYTES:
-            raise TooLargeError(
-                f"a form may have at most {MAX_FORM_BYTES // 1024} KiB; upload texts as a data set"
-            )
+    body = await read_body(request, MAX_FORM_BYTES)
+    if len(body) > MAX_FORM_BYTES:
+        raise TooLargeError(f"a form may have at most {MAX_FORM_BYTES // 1024} KiB; upload texts as a data set")
     fields = {name: value.replace("\r\n", "\n") for name, value in parse_qsl(body.decode(errors="replace"))}
     check_csrf(request, fields.pop(CSRF_FIELD, ""))
     return fields

@@ -11,8 +11,9 @@ from accgap.api.dashboard.matrices import difference, quick_matrix
 from accgap.api.dashboard.queries import MetricName
 from accgap.api.dashboard.spec_text import spec_yaml
 from accgap.api.dashboard.visit import Visitor
+from accgap.api.parameters import Id
 from accgap.api.routes import experiments
-from accgap.api.service import Id, Service
+from accgap.api.service import Service
 from accgap.db.models import Experiment
 from accgap.shared.report.marks import shorten
 from accgap.shared.spec.experiment import Spec

@@ -5,11 +5,11 @@ from fastapi.concurrency import run_in_threadpool
 
 from accgap.api.dashboard.forms import CSRF_FIELD, Fields, check_csrf, check_origin
 from accgap.api.dashboard.links import go_to
-from accgap.api.dashboard.queries import Cursor
 from accgap.api.dashboard.visit import MemberVisitor, Visit, Visitor
 from accgap.api.multipart import Form, receive_form
+from accgap.api.paging import Cursor
+from accgap.api.parameters import Id
 from accgap.api.routes import datasets, storage
-from accgap.api.service import Id
 from accgap.shared.artifacts.scratch import scratch_folder
 from accgap.shared.errors import InputError
 from accgap.shared.importing.summary import Count

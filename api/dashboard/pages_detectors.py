@@ -1,8 +1,6 @@
 """Trained detectors, and trying one on a text."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from accgap.api import detections
 from accgap.api.dashboard.forms import Fields
@@ -10,8 +8,10 @@ from accgap.api.dashboard.heat import METRICS_OF_ONE
 from accgap.api.dashboard.links import go_to
 from accgap.api.dashboard.queries import Points, fraction
 from accgap.api.dashboard.visit import MemberVisitor, Visit, Visitor
+from accgap.api.paging import DetectorCursor
+from accgap.api.parameters import Id, QueryId
 from accgap.api.routes import detectors
-from accgap.api.service import Id
+from accgap.api.submitting import submit_detection
 from accgap.db import experiments
 from accgap.shared.detector_views import DEFAULT_FPR, DetectionView, DetectRequest
 from accgap.shared.spec.base import Strict
@@ -28,8 +28,8 @@ class Trial(Strict):
 @router.get("/detectors")
 def list_page(
     visit: Visitor,
-    experiment: detectors.InExperiment = None,
-    cursor: Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}-[0-9]{1,9}$")] = None,
+    experiment: QueryId = None,
+    cursor: DetectorCursor = None,
 ) -> Response:
     page = detectors.list_detectors(visit.service, experiment, cursor=cursor)
     with visit.service.database.read() as session:
@@ -39,24 +39,22 @@ def list_page(
 
 
 @router.get("/detectors/{detector_id}")
-def detector_page(visit: Visitor, detector_id: Id, experiment: detectors.InExperiment = None) -> Response:
+def detector_page(visit: Visitor, detector_id: Id, experiment: QueryId = None) -> Response:
     return _page(visit, detector_id, experiment, None)
 
 
 @router.post("/detectors/{detector_id}")
-def detect(
-    visit: MemberVisitor, detector_id: Id, fields: Fields, experiment: detectors.InExperiment = None
-) -> Response:
+def detect(visit: MemberVisitor, detector_id: Id, fields: Fields, experiment: QueryId = None) -> Response:
     trial = validate(Trial, fields)
     asked = validate(
         DetectRequest, {"texts": [trial.text], "fpr": DEFAULT_FPR if trial.fpr is None else fraction(trial.fpr)}
     )
-    detection_id = detectors.submit_detection(visit.service, visit.caller.name, detector_id, asked)
+    detection_id = submit_detection(visit.service, visit.caller.name, detector_id, asked)
     return go_to("detections", detection_id, experiment=experiment)
 
 
 @router.get("/detections/{detection_id}")
-def detection_page(visit: Visitor, detection_id: Id, experiment: detectors.InExperiment = None) -> Response:
+def detection_page(visit: Visitor, detection_id: Id, experiment: QueryId = None) -> Response:
     detection = detections.describe(visit.service, detection_id)
     return _page(visit, detection.detector, experiment, detection)
 

@@ -1,20 +1,19 @@
 """Listing, following and steering experiments."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from rich.text import Text
 
 from accgap.api.dashboard.forms import Fields
 from accgap.api.dashboard.heat import METRIC_TITLES
 from accgap.api.dashboard.links import go_to
-from accgap.api.dashboard.matrices import Matrix, quick_matrix
-from accgap.api.dashboard.queries import Cursor, MetricName
+from accgap.api.dashboard.matrices import quick_matrix
+from accgap.api.dashboard.queries import MetricName
 from accgap.api.dashboard.spec_text import spec_yaml
 from accgap.api.dashboard.stages import STAGES, stage_grid
 from accgap.api.dashboard.visit import MemberVisitor, Visitor
+from accgap.api.paging import Cursor, JobCursor
+from accgap.api.parameters import Id
 from accgap.api.routes import experiments, jobs, storage
-from accgap.api.service import Id, Service
 from accgap.api.study import open_study
 from accgap.shared.errors import UnavailableError
 from accgap.shared.views import JobStatus
@@ -36,14 +35,18 @@ def progress_page(
     domain = domain or next(iter(experiment.spec.domains))
     with open_study(visit.service, experiment_id) as study, visit.service.database.read() as session:
         grid = stage_grid(session, experiment_id, study.domains_named(domain)[domain])
-    matrix = _matrix_so_far(visit.service, experiment_id, domain)
+    try:
+        heat, fault = quick_matrix(visit.service, experiment_id, domain).heat_map(metric), None
+    except UnavailableError as error:  # which is when the rest of the page is needed most
+        heat, fault = None, str(error)
     return visit.page(
         "progress.html",
         experiment=experiment,
         domain=domain,
         stages=[stage for stage in STAGES if any(stage in row for row in grid.values())],
         grid=grid,
-        heat=matrix and matrix.heat_map(metric),
+        heat=heat,
+        fault=fault,
         metric=metric,
         metrics=METRIC_TITLES,
         max_priority=experiments.MAX_PRIORITY,
@@ -61,7 +64,7 @@ def jobs_page(
     visit: Visitor,
     experiment_id: Id,
     status: JobStatus | None = None,
-    cursor: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    cursor: JobCursor = 0,
 ) -> Response:
     experiment = experiments.read(visit.service, experiment_id)
     page = jobs.list_jobs(visit.service, experiment_id, status, cursor=cursor)
@@ -101,11 +104,3 @@ def change(visit: MemberVisitor, experiment_id: Id, fields: Fields) -> Response:
 def delete(visit: MemberVisitor, experiment_id: Id, _fields: Fields) -> Response:
     storage.delete_experiment(visit.service, visit.caller, experiment_id)
     return go_to()
-
-
-def _matrix_so_far(service: Service, experiment_id: str, domain: str) -> Matrix | None:
-    """None while a lost file is made again, which is when the rest of the page is needed."""
-    try:
-        return quick_matrix(service, experiment_id, domain)
-    except UnavailableError:
-        return None

@@ -1,14 +1,14 @@
 """Writing a spec, its dry run, and submitting it."""
 
 import secrets
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from accgap.api.dashboard import spec_text
 from accgap.api.dashboard.forms import Fields
 from accgap.api.dashboard.links import go_to
 from accgap.api.dashboard.visit import MemberVisitor, Visit
+from accgap.api.parameters import QueryId
 from accgap.api.routes import datasets, experiments
 from accgap.api.submitting import submit_spec
 from accgap.shared.digests import digest
@@ -21,12 +21,11 @@ from accgap.shared.views import PlanView
 DATASETS_SHOWN = 8
 
 router = APIRouter(prefix="/new")
-Source = Annotated[str | None, Query(pattern=r"^[\w-]{1,64}$")]
 
 
 @router.get("")
 def new_page(
-    visit: MemberVisitor, example: str = "starter", copy: Source = None, dataset: Source = None
+    visit: MemberVisitor, example: str = "starter", copy: QueryId = None, dataset: QueryId = None
 ) -> Response:
     if copy:
         return _page(visit, spec_text.spec_yaml(experiments.read(visit.service, copy).spec))
@@ -44,7 +43,7 @@ def check_or_submit(visit: MemberVisitor, fields: Fields) -> Response:
         if key != _key(text, key[:32]):
             return _page(visit, text, experiments.dry_run(visit.service, visit.caller, document))
         submitted = submit_spec(
-            visit.service, visit.caller, validate(Spec, document), idempotency_key=digest(key)
+            visit.service, visit.caller.name, validate(Spec, document), idempotency_key=digest(key)
         )
     except AccgapError as error:
         return _page(visit, text, error=error)

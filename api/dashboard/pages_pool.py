@@ -10,11 +10,11 @@ from accgap.api.dashboard.visit import AdminVisitor, Visitor
 from accgap.api.routes import pool
 
 router = APIRouter(prefix="/pool")
-Worker = Annotated[str, Query(pattern=r"^[^\x00-\x1f]{1,300}$")]
+Worker = Annotated[str, Query(pattern=pool.NAME_PATTERN)]
 
 
 @router.get("")
-def pool_page(visit: Visitor, days: Annotated[int, Query(ge=1, le=3650)] = 30) -> Response:
+def pool_page(visit: Visitor, days: pool.Days = 30) -> Response:
     return visit.page(
         "pool.html",
         workers=pool.list_workers(visit.service).items,

@@ -9,8 +9,8 @@ from accgap.api.dashboard.forms import Fields
 from accgap.api.dashboard.links import go_to
 from accgap.api.dashboard.queries import Blank, Points, fraction
 from accgap.api.dashboard.visit import MemberVisitor, Visitor
+from accgap.api.parameters import Id
 from accgap.api.routes import experiments, recommendation
-from accgap.api.service import Id
 from accgap.shared.digests import digest
 from accgap.shared.report.recommendation import coverage_table, frontier_table
 from accgap.shared.spec.loading import validate

@@ -10,8 +10,8 @@ from accgap.api.dashboard.matrices import BASELINE, TRANSFER, Matrix, combined_h
 from accgap.api.dashboard.mistakes import mistakes
 from accgap.api.dashboard.queries import MetricName, Points, fraction
 from accgap.api.dashboard.visit import Visitor
+from accgap.api.parameters import Id
 from accgap.api.routes import experiments
-from accgap.api.service import Id
 from accgap.api.study import Study, open_study
 from accgap.shared.analysis.results import TEST_LABELS, AnalysisOptions, DomainResults, Test
 from accgap.shared.errors import NotFoundError

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from fastapi import Query
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from accgap.api.dashboard.heat import METRICS
@@ -10,7 +9,6 @@ from accgap.api.dashboard.heat import METRICS
 # A form sends an empty value for a box that was left empty.
 Blank = BeforeValidator(lambda value: None if value == "" else value)
 Points = Annotated[Annotated[float, Field(ge=0, le=100)] | None, Blank]
-Cursor = Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}$")]
 
 
 def _known_metric(name: str) -> str:

@@ -52,12 +52,11 @@ def spec_yaml(spec: Spec) -> str:
 
 
 def faults(error: AccgapError, text: str) -> list[Fault]:
-    if not (error.faults or error.field):
+    if not error.faults:
         mark = getattr(error.__context__, "problem_mark", None)  # where YAML's parser gave up
         return [Fault("", error.message, mark and mark.line + 1)]
-    found = error.faults or [(error.field or "", error.message)]
     root = yaml.compose(text, yaml.SafeLoader)
-    return [Fault(field, message, _line(root, field)) for field, message in found[:MOST_FAULTS]]
+    return [Fault(field, message, _line(root, field)) for field, message in error.faults[:MOST_FAULTS]]
 
 
 def _keep_differences(section: dict[str, Any], key: str, override: BaseModel | None, base: BaseModel) -> None:

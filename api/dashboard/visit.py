@@ -34,7 +34,7 @@ class Visit:
         return self._passes(require_admin)
 
     def may_change(self, owner: str) -> bool:
-        return self.is_member and self._passes(lambda caller: require_owner(caller, owner))
+        return self._passes(lambda caller: require_owner(caller, owner))
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
         return render(template, status, visit=self, **values)

@@ -1,16 +1,17 @@
 """Uploads."""
 
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select, tuple_
 
 from accgap.api.import_process import import_apart
 from accgap.api.multipart import Form, receive_form
-from accgap.api.paging import Limit, page_of
-from accgap.api.service import Id, Member, Service, TheService
+from accgap.api.paging import Cursor, Limit, page_of
+from accgap.api.parameters import Id
+from accgap.api.service import Member, Service, TheService
 from accgap.db import reclaiming, stored
 from accgap.db.models import Dataset
 from accgap.shared.artifacts.outputs import DATASET_FILE
@@ -45,7 +46,7 @@ async def upload(service: TheService, caller: Member, request: Request, response
 def list_datasets(
     service: TheService,
     limit: Limit = 50,
-    cursor: Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}$")] = None,
+    cursor: Cursor = None,
 ) -> Page[DatasetView]:
     """Newest first."""
     uploads = select(Dataset).where(~reclaiming.holds_sent_texts())

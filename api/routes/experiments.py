@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from accgap.api.paging import Limit, page_of
+from accgap.api.bodies import Document, body_of
+from accgap.api.paging import Cursor, Limit, page_of
+from accgap.api.parameters import Id, IdempotencyKey
 from accgap.api.planning import describe_plan, plan_spec
-from accgap.api.service import Document, Id, Member, Service, TheService, body_of, require_owner
+from accgap.api.service import Member, Service, TheService, require_owner
 from accgap.api.submitting import submit_spec
 from accgap.db import experiments, status
 from accgap.db.database import Transaction
@@ -39,7 +41,7 @@ def submit(
     caller: Member,
     document: Document,
     response: Response,
-    idempotency_key: Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")] = None,
+    idempotency_key: IdempotencyKey = None,
     resume: Annotated[bool, Query(description="Go on with your unfinished experiment of this spec")] = False,
     priority: Annotated[
         int, Query(ge=-MAX_PRIORITY, le=MAX_PRIORITY, description="Among your experiments; higher goes first")
@@ -48,7 +50,7 @@ def submit(
     """Queue a spec's jobs. Those that any experiment has run, or is running, are reused."""
     spec = validate(Spec, document)
     experiment_id = submit_spec(
-        service, caller, spec, idempotency_key=idempotency_key, priority=priority, resume=resume
+        service, caller.name, spec, idempotency_key=idempotency_key, priority=priority, resume=resume
     )
     response.headers["Location"] = f"/v1/experiments/{experiment_id}"
     return read(service, experiment_id)
@@ -64,7 +66,7 @@ def dry_run(service: TheService, caller: Member, document: Document) -> PlanView
 def list_experiments(
     service: TheService,
     limit: Limit = 50,
-    cursor: Annotated[str | None, Query(pattern=r"^[0-9a-f]{1,64}$")] = None,
+    cursor: Cursor = None,
 ) -> Page[ExperimentSummary]:
     """Newest first."""
     query = select(Experiment).filter_by(kind="study").order_by(Experiment.id.desc()).limit(limit + 1)

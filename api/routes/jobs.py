@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Path
 from fastapi.responses import PlainTextResponse
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from accgap.api.paging import Limit, page_of
-from accgap.api.service import Id, TheService
+from accgap.api.paging import JobCursor, Limit, page_of
+from accgap.api.parameters import Id
+from accgap.api.service import TheService
 from accgap.db import experiments
 from accgap.db.models import Attempt, ExperimentJob, Job
 from accgap.db.status import describe_jobs, job_rows
@@ -25,7 +26,7 @@ def list_jobs(
     experiment_id: Id,
     status: JobStatus | None = None,
     limit: Limit = 200,
-    cursor: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    cursor: JobCursor = 0,
 ) -> Page[JobView]:
     rows = job_rows().where(ExperimentJob.experiment_id == experiment_id, Job.id > cursor).limit(limit + 1)
     with service.database.read() as session:

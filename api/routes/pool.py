@@ -8,7 +8,8 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from accgap.api.service import Admin, Anyone, Document, Service, TheService, body_of
+from accgap.api.bodies import Document, body_of
+from accgap.api.service import Admin, Anyone, Service, TheService
 from accgap.db import pool, usage
 from accgap.db.database import database_time
 from accgap.db.fair_share import standings
@@ -33,7 +34,9 @@ from accgap.shared.views import (
 ENGINES = {COMPUTE: "transformers", VLLM: "vllm"}
 
 router = APIRouter(tags=["pool"])
-Name = Annotated[str, Path(pattern=r"^[^\x00-\x1f]{1,300}$")]
+NAME_PATTERN = r"^[^\x00-\x1f]{1,300}$"
+Name = Annotated[str, Path(pattern=NAME_PATTERN)]
+Days = Annotated[int, Query(ge=1, le=3650)]
 
 
 class UserChange(Strict):
@@ -94,7 +97,7 @@ def read_queue(service: TheService) -> QueueView:
 
 
 @router.get("/usage")
-def read_usage(service: TheService, days: Annotated[int, Query(ge=1, le=3650)] = 30) -> UsageView:
+def read_usage(service: TheService, days: Days = 30) -> UsageView:
     """Each user's time on compute workers, and dollars paid to providers."""
     with service.database.read() as session:
         return UsageView(days=days, users=_usage(session, timedelta(days=days)))

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import ConfigDict, Field
 
+from accgap.api.files import file_of
+from accgap.api.parameters import Id, IdempotencyKey
 from accgap.api.recommending import recommendation
 from accgap.api.routes import experiments
-from accgap.api.routes.results import MEDIA_TYPES
-from accgap.api.service import Id, Member, TheService
+from accgap.api.service import Member, TheService
 from accgap.api.study import open_study
 from accgap.api.submitting import submit_spec
 from accgap.shared.analysis.recommendation import Recommendation
@@ -70,7 +71,7 @@ def submit_follow_up(
     experiment_id: Id,
     query: Asked,
     response: Response,
-    idempotency_key: Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> ExperimentView:
     """Submit the same spec with the recommended mix and the full mix. All else is reused."""
     with open_study(service, experiment_id) as study:
@@ -79,7 +80,7 @@ def submit_follow_up(
     if found.recommended is None:
         raise ConflictError(f"there is no recommended set to test. {found.summary}")
     spec = follow_up(study.spec, found.recommended.generators, asked)
-    submitted = submit_spec(service, caller, spec, idempotency_key=idempotency_key)
+    submitted = submit_spec(service, caller.name, spec, idempotency_key=idempotency_key)
     response.headers["Location"] = f"/v1/experiments/{submitted}"
     return experiments.read(service, submitted)
 
@@ -93,4 +94,4 @@ def read_frontier(
     if not (panels := frontier_panels(found)):
         reason = "It could not be solved exactly in time." if found.recommended else found.summary
         raise NotFoundError(f"there is no frontier to draw. {reason}")
-    return Response(render(tuple(panels), format), media_type=MEDIA_TYPES[format])
+    return file_of(render(tuple(panels), format), format)

@@ -1,35 +1,22 @@
 """Results. Each route answers at any time, with null for whatever is unfinished."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from typing import Annotated, Literal
 
-import pyarrow as pa
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi.responses import HTMLResponse
 from pydantic import ConfigDict
 
 from accgap.api import exports, findings
+from accgap.api.files import export_file, file_of
+from accgap.api.parameters import Id
 from accgap.api.recommending import for_report
-from accgap.api.service import Id, Service, TheService
+from accgap.api.service import Service, TheService
 from accgap.api.study import Study, open_study
 from accgap.shared.analysis.results import AccGap, AnalysisOptions, DomainResults, Graph, Results
 from accgap.shared.report.figures import render_figure
 from accgap.shared.report.html import render_report
 from accgap.shared.report.selection import choose, choose_baseline
 from accgap.shared.report.tables import WITH_EVERY_BASELINE, matrix_csv, render_table
-
-MEDIA_TYPES = {
-    "csv": "text/csv",
-    "jsonl": "application/jsonl",
-    "md": "text/markdown",
-    "parquet": "application/vnd.apache.parquet",
-    "pdf": "application/pdf",
-    "png": "image/png",
-    "svg": "image/svg+xml",
-    "tex": "text/x-tex",
-}
 
 router = APIRouter(prefix="/experiments/{experiment_id}", tags=["results"])
 
@@ -72,7 +59,7 @@ def read_matrix(
 ) -> AccGap | Response:
     """Rows are the generators trained on, and columns those tested on."""
     acc_gap = _one_domain(service, experiment_id, query).acc_gap
-    return acc_gap if query.format == "json" else _file(matrix_csv(acc_gap, query.value), "csv")
+    return acc_gap if query.format == "json" else file_of(matrix_csv(acc_gap, query.value), "csv")
 
 
 @router.get("/graph")
@@ -85,7 +72,7 @@ def read_figure(
     service: TheService, experiment_id: Id, name: str, format: Literal["svg", "png", "pdf"], query: AskedOfOne
 ) -> Response:
     results = _results_for(service, experiment_id, name, query)
-    return _file(render_figure(results, name, format, query.domain, query.baseline), format)
+    return file_of(render_figure(results, name, format, query.domain, query.baseline), format)
 
 
 @router.get("/tables/{name}.{format}", response_class=Response)
@@ -93,7 +80,7 @@ def read_table(
     service: TheService, experiment_id: Id, name: str, format: Literal["csv", "md", "tex"], query: AskedOfOne
 ) -> Response:
     results = _results_for(service, experiment_id, name, query)
-    return _file(render_table(results, name, format, query.domain, query.baseline), format)
+    return file_of(render_table(results, name, format, query.domain, query.baseline), format)
 
 
 @router.get("/report.html", response_class=HTMLResponse)
@@ -109,7 +96,7 @@ def read_texts(
 ) -> Response:
     """Every text, as the detectors saw it."""
     with open_study(service, experiment_id) as study:
-        return export_file(service, exports.text_tables(study, domain), exports.TEXT_COLUMNS, format)
+        return export_file(service, exports.text_tables(study, domain), exports.TEXT_SCHEMA, format)
 
 
 @router.get("/scores", response_class=Response)
@@ -118,7 +105,7 @@ def read_scores(
 ) -> Response:
     """Every detector's and baseline's score for every test text. Higher means machine."""
     with open_study(service, experiment_id) as study:
-        return export_file(service, exports.score_tables(study, domain), exports.SCORE_COLUMNS, format)
+        return export_file(service, exports.score_tables(study, domain), exports.SCORE_SCHEMA, format)
 
 
 def _one_domain(service: Service, experiment_id: str, query: BaselineQuery) -> DomainResults:
@@ -142,27 +129,3 @@ def _asked_baseline(study: Study, query: BaselineQuery) -> list[str]:
         return []
     choose(study.spec.baselines, query.baseline, "baseline")
     return [query.baseline]
-
-
-def _file(content: str | bytes, format: str) -> Response:
-    return Response(content, media_type=MEDIA_TYPES[format])
-
-
-def export_file(
-    service: Service, tables: Iterable[pa.Table], schema: pa.Schema, format: exports.Format
-) -> Response:
-    """Written out first, so that a fault is an error and never a file that ends early."""
-    with ExitStack() as stack:
-        file = stack.enter_context(tempfile.TemporaryFile(dir=service.settings.folder("scratch")))
-        exports.write(tables, schema, format, file)
-        closing = stack.pop_all()
-
-    def chunks() -> Iterator[bytes]:
-        with closing:
-            file.seek(0)
-            while chunk := file.read(2**20):
-                yield chunk
-
-    return StreamingResponse(
-        chunks(), media_type=MEDIA_TYPES[format], headers={"Content-Length": str(file.tell())}
-    )

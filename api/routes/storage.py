@@ -5,7 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from accgap.api.service import Admin, Id, Member, Service, TheService, require_owner
+from accgap.api.parameters import Id
+from accgap.api.service import Admin, Member, Service, TheService, require_owner
 from accgap.db import experiments, reclaiming, stored
 from accgap.shared.artifacts.scratch import clear_abandoned
 from accgap.shared.artifacts.store import StoreDownError

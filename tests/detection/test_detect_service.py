@@ -51,7 +51,7 @@ def study(service, model_root):
         "ensembles": ["weight-avg", "vote"],
         "mixes": {"all": {"epochs": 2}},
     }
-    spec["detector"]["max_length"] = MAX_LENGTH
+    spec["detector"] |= {"max_length": MAX_LENGTH, "dtype": "float32"}  # `auto` is bfloat16 on some CPUs
     return service.finish(service.submit(spec))["id"]
 
 
@@ -257,6 +257,20 @@ def test_a_repeated_idempotency_key_gives_the_first_detection(service, ids):
     )
     assert first.json()["id"] == again.json()["id"]
     assert other.status_code == 409
+
+
+def test_a_repeated_idempotency_key_gives_all_the_first_detections(service, ids):
+    dataset = service.upload(as_jsonl({"text": salad("human", 30, f"twice {n}")} for n in range(5)))
+    asked = [ids["cut", "a"], ids["cut", "all"]]
+    first, again, fewer, more = (
+        service.http.post(
+            "/detections", json={"detectors": each, **dataset}, headers={"Idempotency-Key": "all"}
+        )
+        for each in (asked, asked, asked[:1], [*asked, ids["whole", "a"]])
+    )
+    made = [each["id"] for each in first.json()["items"]]
+    assert [each["id"] for each in again.json()["items"]] == made
+    assert (len(set(made)), fewer.status_code, more.status_code) == (2, 409, 409)
 
 
 def test_unknown_ids_are_not_found(service, study, ids):

@@ -10,7 +10,7 @@ from accgap.db.database import Database
 from accgap.db.graph import belongs_to
 from accgap.db.models import Job
 from accgap.db.schema import migrate
-from accgap.shared.errors import ConflictError
+from accgap.shared.errors import ConflictError, NotFoundError
 from accgap.shared.plan.detection import detector_id
 from accgap.shared.settings import Settings
 from tests.support.queue import Queue
@@ -44,6 +44,15 @@ def test_a_detection_keeps_all_that_its_detector_was_made_from(queue):
     kept = queue.do(lambda t: sorted(t.scalars(select(Job.kind).where(belongs_to(detection)))))
     assert kept == ["collect", "corpus", "detect", "evaluate", "generate", "generate", "train"]
     assert queue.statuses() == {"succeeded": 6, "queued": 1}
+
+
+def test_a_detector_that_is_kept_only_as_a_part_of_another_is_not_found(queue):
+    study = queue.submit(ensembles=["weight-avg"])
+    [average] = (claim for claim in queue.drain() if claim.params.kind == "average")
+    queue.do(detections.submit, "ada", detector_id(average.key), ["some words"], 0.01)
+    queue.steer(reclaiming.delete_experiment, study)
+    with pytest.raises(NotFoundError, match="no detector"):
+        detect(queue)
 
 
 def test_a_few_texts_go_before_their_owners_studies(queue):

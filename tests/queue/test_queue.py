@@ -8,7 +8,7 @@ import pytest
 from alembic import command
 from sqlalchemy import select, update
 
-from accgap.db import experiments, payments, pool, transitions
+from accgap.db import experiments, payments, pool, reclaiming, status, transitions
 from accgap.db.graph import inputs_are_done
 from accgap.db.models import Attempt, Experiment, Job
 from accgap.db.schema import alembic_config, migrate
@@ -39,6 +39,16 @@ def test_concurrent_workers_run_each_job_once_and_after_its_inputs(queue):
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(work, "12345678"))
     assert sorted(started) == sorted(plan_of(pinned_spec("abcd", 600)).jobs)
+
+
+def test_a_read_is_whole_though_its_experiment_is_deleted_meanwhile(queue):
+    experiment = queue.submit()
+    before = queue.summary(experiment)
+    with queue.database.read() as session:
+        row = experiments.get(session, experiment)
+        queue.steer(reclaiming.delete_experiment, experiment)
+        assert (status.summarise(session, row), list(row.layout)) == (before, ["d"])
+    assert queue.statuses() == {}
 
 
 def test_a_worker_takes_only_what_it_can_run(queue):
@@ -96,6 +106,30 @@ def test_a_failure_blocks_its_dependants_in_every_experiment_until_a_retry(queue
     queue.steer(experiments.retry, small)
     assert len(queue.drain()) == 7
     assert queue.summary(large).status == "succeeded"
+
+
+@pytest.mark.parametrize("way_back", ["lost", "handed back", "unpaused", "made again"])
+def test_a_job_that_returns_to_the_queue_behind_a_failed_input_is_blocked(queue, way_back):
+    experiment = queue.submit("a")
+    queue.succeed(corpus := queue.claim())
+    shard = queue.claim()
+    if way_back == "made again":
+        queue.succeed(shard)
+    queue.do(transitions.remake, output_of(corpus).artifact)
+    queue.end(queue.claim("other"), transitions.fail, "its upload is gone", retryable=False)
+    match way_back:
+        case "lost":
+            queue.end(shard, transitions.lose, "its input was missing")
+        case "handed back":
+            queue.end(shard, transitions.hand_back)
+        case "unpaused":
+            queue.end(shard, transitions.pause)
+            queue.do(transitions.unpause, experiment)
+        case "made again":
+            queue.do(transitions.remake, output_of(shard).artifact)
+    assert (queue.summary(experiment).status, queue.statuses()) == ("failed", {"failed": 1, "blocked": 5})
+    queue.steer(experiments.retry, experiment)
+    assert len(queue.drain()) == 6
 
 
 def test_cancelling_spares_what_another_experiment_needs(queue):

@@ -204,6 +204,19 @@ def test_gc_takes_sent_texts_that_no_job_names(lab):
     assert set(lab.rows(Dataset.id)) == {(DATASET,), ("2" * 32,)}
 
 
+def test_a_nul_in_a_sample_or_a_columns_name_stops_neither_gc_nor_the_list(lab):
+    lab.submit()
+    claim = lab.claim()
+    summary = {"samples": ["a\0b", r"a\u0000b"]}
+    output = Output(artifact=lab.put(claim.artifact_path), summary=summary, provenance={}, seconds=0)
+    assert lab.end(claim, transitions.succeed, output)
+    found = DatasetSummary(kind="corpus", layout="table", rows=1, columns=["a\0b"], text_field=None, counts=[])
+    row = {"summary": found.model_dump(), "artifact": lab.put(f"dataset/{DATASET}-1.1").model_dump()}
+    lab.execute(insert(Dataset).values(id=DATASET, name="odd", owner="ada", created_at=days_ago(2), **row))
+    assert [each["columns"] for each in lab.call("GET", "/datasets").json()["items"]] == [["a\0b"]]
+    assert lab.gc() == NOTHING
+
+
 def test_a_data_set_goes_only_after_the_experiments_that_need_it(lab):
     upload = {"files": {"files": ("corpus.jsonl", as_jsonl(human_rows(20)))}}
     free = lab.call("POST", "/datasets", **upload).json()

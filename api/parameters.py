@@ -1,0 +1,11 @@
+"""The parameters that many routes and pages share."""
+
+from typing import Annotated
+
+from fastapi import Header, Path, Query
+
+_ID = r"^[\w-]{1,64}$"
+
+Id = Annotated[str, Path(pattern=_ID)]
+QueryId = Annotated[str | None, Query(pattern=_ID)]
+IdempotencyKey = Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")]
