@@ -11,12 +11,16 @@ DEFAULT_TRAINER = Contender("Trainer's defaults", "training:default_trainer", 4,
 STUDY_MODELS = ["minilm", "distilgpt2", "distilgpt2-other"]
 
 
+def _ours(function: str) -> Contender:
+    return Contender("accgap", function, is_runner=True)
+
+
 def _generation(model: str, *peers: Contender) -> Comparison:
-    return Comparison("tokens", [model], 256, [Contender("accgap", "generation:ours"), *peers])
+    return Comparison("tokens", [model], 256, [_ours("generation:ours"), *peers])
 
 
 def _training(model: str, texts: int, *peers: Contender) -> Comparison:
-    return Comparison("texts", [model], texts, [Contender("accgap", "training:ours"), *peers], fewest_texts=16)
+    return Comparison("texts", [model], texts, [_ours("training:ours"), *peers], fewest_texts=16)
 
 
 def _study(*contenders: Contender) -> Comparison:
@@ -48,19 +52,19 @@ COMPARISONS = {
         "texts",
         ["minilm"],
         256,
-        [Contender("accgap", "matrix:ours"), Contender("cell by cell", "matrix:by_cell", 2.2, first_batch=8)],
+        [_ours("matrix:ours"), Contender("cell by cell", "matrix:by_cell", 2.2, first_batch=8)],
         fewest_texts=2,
     ),
     "zero-shot": Comparison(
         "texts",
         ["gpt2", "gpt2-other"],
         64,
-        [Contender("accgap", "zero_shot:ours"), Contender("one at a time", "zero_shot:one_at_a_time", 8)],
+        [_ours("zero_shot:ours"), Contender("one at a time", "zero_shot:one_at_a_time", 8)],
     ),
     "study": _study(
         Contender("accgap", "service:one_worker"),
         Contender("plain script", "plain_study:run", 2, needs="accelerate", first_batch=64),
-        Contender("jobs in one process", "service:in_one_process", 1 / 1.05),
+        Contender("jobs in one process", "service:in_one_process", 1 / 1.05, is_runner=True),
     ),
     "workers": _study(
         Contender("two one-core workers", "service:two_small_workers"),

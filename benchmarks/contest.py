@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from statistics import median
 
+from accgap.workers.allocator import ALLOCATOR
 from benchmarks.trial import Timing, Trial
 
 CHECKOUT = Path(__file__).resolve().parent.parent
@@ -24,6 +25,7 @@ class Contender:
     needs: str | None = None  # a package that may be absent
     first_batch: int | None = None  # where the search for its best batch size starts
     prepare: str | None = None
+    is_runner: bool = False  # whether it stands in for accgap's runner, and so has its allocator's settings
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Launcher:
         check = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec({package!r}))"
         return not subprocess.run([self._python(package), "-c", check]).returncode
 
-    def run(self, function: str, trial: Trial, needs: str | None = None) -> Timing:
+    def run(self, function: str, trial: Trial, needs: str | None = None, **variables: str) -> Timing:
         paths = [str(CHECKOUT), str(CHECKOUT / "src"), *filter(None, [os.environ.get("PYTHONPATH")])]
         with tempfile.NamedTemporaryFile() as result, tempfile.TemporaryFile("w+", errors="replace") as log:
             arguments = [
@@ -69,7 +71,7 @@ class Launcher:
                 json.dumps(asdict(trial)),
                 result.name,
             ]
-            env = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "HF_HUB_OFFLINE": "1"}
+            env = os.environ | variables | {"PYTHONPATH": os.pathsep.join(paths), "HF_HUB_OFFLINE": "1"}
             if subprocess.run([self._python(needs), *arguments], env=env, stdout=log, stderr=log).returncode:
                 log.seek(0)
                 raise TrialFailedError(f"{function} failed:\n{log.read()[-LOG_TAIL:]}")
@@ -100,7 +102,8 @@ def _take_turn(standing: Standing, trial: Trial, launcher: Launcher) -> None:
     contender = standing.contender
 
     def run(batch: int) -> Timing:
-        return launcher.run(contender.function, replace(trial, batch=batch), contender.needs)
+        variables = ALLOCATOR if contender.is_runner else {}
+        return launcher.run(contender.function, replace(trial, batch=batch), contender.needs, **variables)
 
     if contender.prepare and not standing.timings:
         launcher.run(contender.prepare, trial, contender.needs)

@@ -112,7 +112,7 @@ def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 
 def _require_finite(tensors: list[torch.Tensor], learning_rate: float) -> None:
-    if not all(tensor.isfinite().all() for tensor in tensors):
+    if not all(tensor.detach().sum().isfinite() for tensor in tensors):
         raise AccgapError(
             f"training diverged: the loss or the weights are no longer finite; lower the learning rate "
             f"(it is {learning_rate:g})"

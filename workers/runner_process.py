@@ -11,6 +11,7 @@ from pathlib import Path
 from accgap.db.transitions import Claim
 from accgap.shared.artifacts.scratch import scratch_folder
 from accgap.workers import messages
+from accgap.workers.allocator import ALLOCATOR
 
 ENVIRONMENT = {
     "PYTHONUNBUFFERED": "1",
@@ -20,6 +21,7 @@ ENVIRONMENT = {
     "DISABLE_SAFETENSORS_CONVERSION": "1",
     # vLLM installs `kernels`, with which transformers would fetch and run code from the hub.
     "USE_HUB_KERNELS": "NO",
+    **ALLOCATOR,
 }
 
 

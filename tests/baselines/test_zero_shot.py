@@ -19,7 +19,6 @@ TEXTS = [" ".join(WORDS[3 * length : 4 * length]) for length in (5, 40, 2, 17, 6
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     """So that chunks begin and end inside texts."""
-    monkeypatch.setattr(language_model, "POSITIONS_AT_ONCE", 23)
     monkeypatch.setattr(zero_shot, "POSITIONS_AT_ONCE", 23)
     monkeypatch.setattr(zero_shot, "CPU_CACHE_LOGITS", 5000)
     monkeypatch.setattr(zero_shot, "TEXTS_AT_ONCE", 5)
@@ -92,9 +91,9 @@ def test_output_layers_may_differ_in_their_spare_rows(tmp_path, model_root, scor
 
 def test_each_model_reads_each_text_once_and_logits_come_in_chunks(scorer, monkeypatch):
     both, read, rows = scorer("b"), [], []
-    states, terms = language_model.LanguageModel.states, language_model.write_logits
+    states, terms = language_model.LanguageModel.states, language_model.LanguageModel.logits
     monkeypatch.setattr(language_model.LanguageModel, "states", lambda *a: read.append(len(a[1])) or states(*a))
-    monkeypatch.setattr(language_model, "write_logits", lambda *a: rows.append(len(a[2])) or terms(*a))
+    monkeypatch.setattr(language_model.LanguageModel, "logits", lambda *a: rows.append(len(a[1])) or terms(*a))
     both.score(TEXTS, ignore)
     assert (sum(read), max(read), max(rows)) == (2 * len(TEXTS), 5, 23)
 

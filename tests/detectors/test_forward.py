@@ -1,10 +1,12 @@
 """The lean forward pass against the stock model's."""
 
+from functools import partial
+
 import pytest
 import torch
 import transformers
 
-from accgap.workers.detectors import forward
+from accgap.workers.detectors import forward, layouts
 from accgap.workers.detectors.architectures import ARCHITECTURES
 from accgap.workers.detectors.base import untrained_classifier
 from accgap.workers.detectors.layouts import Packed, Padded
@@ -51,6 +53,25 @@ def test_logits_and_gradients_are_the_stock_models(tmp_path, monkeypatch, archit
     )
 
 
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_packed_weights_give_the_stock_logits_and_follow_a_training_step(tmp_path, architecture):
+    classifier = lively_classifier(tmp_path, architecture, num_hidden_groups=2, inner_group_num=2)
+    optimizer = torch.optim.SGD(classifier.model.parameters(), lr=0.1)
+    for _ in range(2):
+        with torch.no_grad():
+            torch.testing.assert_close(lean(classifier, TEXTS), stock(classifier, TEXTS), rtol=1e-3, atol=1e-5)
+        lean(classifier, TEXTS)[:, 0].sum().backward()
+        optimizer.step()
+
+
+def test_dropping_attention_weights_keeps_their_mean():
+    torch.manual_seed(0)
+    states, layout = torch.ones(400, 8), Packed(torch.ones(1, 400, dtype=torch.long))
+    attended = layout.attend(*[layout.arrange(states[None])] * 3, heads=2, rate=0.25)[:400]
+    assert attended.mean().item() == pytest.approx(1, abs=0.005)
+    assert attended.std() > 0.01
+
+
 def test_attention_with_dropout_agrees_with_attention_without(tmp_path):
     never_drops = dict.fromkeys(DROPOUTS, 0.0) | {"attention_probs_dropout_prob": 1e-9}
     classifier = lively_classifier(tmp_path, "bert", **never_drops)
@@ -77,7 +98,7 @@ def test_dropout_has_the_stock_models_places_and_rates(tmp_path, monkeypatch, ar
     expected = rates.copy()
     rates.clear()
     monkeypatch.setattr(forward, "choose_layout", LAYOUTS[layout])
-    monkeypatch.setattr(Packed, "dropout", staticmethod(record))
+    monkeypatch.setattr(layouts, "drop", record)
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", lambda *a: record(a[0], a[4]))
     lean(classifier, TEXTS[:1])
     assert rates == expected
@@ -85,7 +106,7 @@ def test_dropout_has_the_stock_models_places_and_rates(tmp_path, monkeypatch, ar
 
 
 def test_cheap_dropout_is_unbiased_independent_and_seeded():
-    dropout = Packed(torch.ones(1, 1, dtype=torch.long)).dropout
+    dropout = partial(Packed(torch.ones(1, 1, dtype=torch.long)).add_dropped, torch.zeros(()))
     torch.manual_seed(0)
     first, second = dropout(torch.ones(999, 1001), 0.1), dropout(torch.ones(999, 1001), 0.1)
     assert first.unique().tolist() == pytest.approx([0, 1 / 0.9])

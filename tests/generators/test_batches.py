@@ -4,10 +4,10 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from accgap.workers.generators import kv_cache, kv_layers
 from accgap.workers.generators.architectures import FORWARDS
 from accgap.workers.generators.fast_batch import FastBatch
 from accgap.workers.generators.layers import tune_layers
-from accgap.workers.generators.packing import pack_weights
 from accgap.workers.generators.stock_batch import StockBatch
 from tests.support.tiny_models import GENERATOR_ARCHITECTURES, save_tiny_generator
 
@@ -29,6 +29,12 @@ def folders(tmp_path_factory):
     return {name: save_tiny_generator(tmp_path_factory.mktemp(name), name) for name in names}
 
 
+@pytest.fixture(params=[kv_layers.BagLayer, kv_layers.FusedLayer])
+def each_cache(request, monkeypatch):
+    monkeypatch.setattr(kv_cache, "choose_layer", lambda _device: request.param)
+    monkeypatch.setattr(kv_layers, "PAGE", 7)  # so that prompts, steps and windows begin inside pages
+
+
 def build(folder, dtype=torch.float32, **changes):
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder, **changes)).eval()
@@ -39,7 +45,6 @@ def build(folder, dtype=torch.float32, **changes):
 
 def fast(model):
     tune_layers(model)
-    pack_weights(model)
     return lambda prompts: FastBatch(model, prompts, STEPS, lambda: None)
 
 
@@ -66,14 +71,13 @@ def test_every_fast_path_is_tested(folders):
 
 
 @pytest.mark.parametrize(("architecture", "changes"), VARIANTS)
-def test_fast_path(folders, architecture, changes):
+def test_fast_path(folders, each_cache, architecture, changes):
     model, stock = (build(folders[architecture], **changes) for _ in range(2))
     assert largest_error(fast(model), stock) < 1e-4
 
 
 @pytest.mark.parametrize("architecture", GENERATOR_ARCHITECTURES)
-def test_fast_path_in_half_precision(folders, architecture):
-    """This takes the fused attention and the whole-vocabulary product, as a GPU does."""
+def test_fast_path_in_half_precision(folders, each_cache, architecture):
     assert largest_error(fast(build(folders[architecture], torch.float16)), build(folders[architecture])) < 0.05
 
 
@@ -83,9 +87,19 @@ def test_stock_path(folders, architecture):
     assert largest_error(lambda prompts: StockBatch(model, prompts), model) < 1e-4
 
 
-def test_a_vocabulary_of_several_slices(folders):
-    model, stock = (build(folders["gptj"], vocab_size=2000) for _ in range(2))
-    assert largest_error(fast(model), stock) < 1e-4
+@pytest.mark.parametrize("architecture", GENERATOR_ARCHITECTURES)
+def test_in_bfloat16_the_fast_path_rounds_about_as_much_as_the_stock_model(folders, architecture):
+    exact, rounded = build(folders[architecture]), build(folders[architecture], torch.bfloat16)
+    stock_error = largest_error(lambda prompts: StockBatch(rounded, prompts), exact)
+    assert largest_error(fast(rounded), exact) < 1.5 * stock_error
+
+
+def test_attention_scores_may_pass_the_range_of_float16():
+    key = torch.tensor([300.0, 296.0]).view(1, 1, 2, 1).expand(1, 1, 2, 4).bfloat16()
+    value, columns = torch.eye(2, 4).view_as(key).bfloat16(), slice(0, 2)
+    layer = kv_layers.BagLayer(key, 1, 2, 2)
+    layer.write(slice(1), columns, key, value)
+    assert layer.attend(key[:, :, :1], columns, torch.zeros(1, 1, 1, 2)).flatten().tolist() == [1, 0, 0, 0]
 
 
 def test_a_large_offset_in_the_logits_costs_no_precision(folders):

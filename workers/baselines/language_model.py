@@ -10,25 +10,29 @@ from torch import Tensor, nn
 
 from accgap.shared.errors import InputError
 from accgap.workers.batching import explain_out_of_memory
-from accgap.workers.generators.layers import tune_layers, write_logits
+from accgap.workers.generators.architectures import FORWARDS
+from accgap.workers.generators.layers import centre_logits, tune_layers
 from accgap.workers.generators.loading import load_generator
 
-POSITIONS_AT_ONCE = 256
 PROBE_LOGIT = 1000.0  # far past any soft cap
 
 
 class LanguageModel:
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
         self._model, self.tokenizer = load_generator(folder, dtype, role="zero-shot scorer")
-        self._head = self._model.get_output_embeddings()
         self.window: int | None = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         with explain_out_of_memory(), torch.no_grad():
             self._model.to(device)
             self._one_token = torch.zeros(1, 1, dtype=torch.long, device=device)
             self._is_plain = self._head_gives_the_logits()
-            if self._is_plain:
+            if self._model.config.model_type in FORWARDS:
                 tune_layers(self._model)
-                self._logits = self._head.weight.new_empty(POSITIONS_AT_ONCE, len(self._head.weight))
+            elif self._is_plain:
+                centre_logits(self._model)
+
+    @property
+    def _head(self) -> Any:
+        return self._model.get_output_embeddings()
 
     def states(self, ids: Tensor) -> Tensor:
         """What the output layer reads at each position. No token sees the padding on its right."""
@@ -37,9 +41,9 @@ class LanguageModel:
         return given[0]
 
     def logits(self, states: Tensor) -> Tensor:
-        """For up to `POSITIONS_AT_ONCE` states. The next call may write over them."""
         if self._is_plain:
-            return write_logits(self._head, states, self._logits[: len(states)])
+            logits: Tensor = self._head(states)
+            return logits
         # Only the model's own forward pass knows how it scales or caps them.
         with self._head_reading(states[None]):
             return self._run(self._one_token)[0]

@@ -12,7 +12,7 @@ from torch.nn.attention import sdpa_kernel
 from torch.nn.utils.rnn import pad_sequence
 
 from accgap.shared.errors import InputError
-from accgap.workers.baselines.language_model import POSITIONS_AT_ONCE, LanguageModel
+from accgap.workers.baselines.language_model import LanguageModel
 from accgap.workers.baselines.methods import METHODS, ONE_MODEL_METHODS, position_terms, text_scores
 from accgap.workers.baselines.scored import Scored, is_scorable
 from accgap.workers.batching import TEXTS_AT_ONCE, run_by_length
@@ -20,6 +20,7 @@ from accgap.workers.generators.prompts import encode_raw
 from accgap.workers.hardware import ATTENTION_KERNELS, choose_device, choose_dtype, describe
 from accgap.workers.optimizing import send
 
+POSITIONS_AT_ONCE = 256
 CPU_CACHE_LOGITS = 2**18
 
 

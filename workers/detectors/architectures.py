@@ -20,7 +20,9 @@ class Block:
     attention_output: Layer
     attention_dropout: float
     attention_norm: Layer
-    feed_forward: Layer
+    expand: Layer
+    activation: Layer
+    contract: Layer
     feed_forward_dropout: float
     feed_forward_norm: Layer
 
@@ -43,7 +45,9 @@ def _bert_blocks(encoder: Any) -> list[Block]:
             attention_output=layer.attention.output.dense,
             attention_dropout=layer.attention.output.dropout.p,
             attention_norm=layer.attention.output.LayerNorm,
-            feed_forward=nn.Sequential(layer.intermediate, layer.output.dense),
+            expand=layer.intermediate.dense,
+            activation=layer.intermediate.intermediate_act_fn,
+            contract=layer.output.dense,
             feed_forward_dropout=layer.output.dropout.p,
             feed_forward_norm=layer.output.LayerNorm,
         )
@@ -78,7 +82,9 @@ def _albert(model: Any) -> Parts:
             attention_output=layer.attention.dense,
             attention_dropout=layer.attention.output_dropout.p,
             attention_norm=layer.attention.LayerNorm,
-            feed_forward=nn.Sequential(layer.ffn, layer.activation, layer.ffn_output),
+            expand=layer.ffn,
+            activation=layer.activation,
+            contract=layer.ffn_output,
             feed_forward_dropout=0,
             feed_forward_norm=layer.full_layer_layer_norm,
         )
@@ -99,7 +105,9 @@ def _distilbert(model: Any) -> Parts:
             attention_output=layer.attention.out_lin,
             attention_dropout=0,
             attention_norm=layer.sa_layer_norm,
-            feed_forward=nn.Sequential(layer.ffn.lin1, layer.ffn.activation, layer.ffn.lin2),
+            expand=layer.ffn.lin1,
+            activation=layer.ffn.activation,
+            contract=layer.ffn.lin2,
             feed_forward_dropout=layer.ffn.dropout.p,
             feed_forward_norm=layer.output_layer_norm,
         )

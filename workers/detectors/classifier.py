@@ -41,7 +41,7 @@ class Classifier:
             nn.Module.to(model, self.device).eval()
         for layer in head_layers(model):
             layer.register_forward_hook(_in_float32)
-        self._forward = forward_pass(model)
+        self._forward = forward_pass(model, self.dtype)
 
     @classmethod
     def load(cls, folder: Path, dtype: str) -> Self:
@@ -87,7 +87,8 @@ class Classifier:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def logits(self, batch: list[Encoded]) -> Tensor:
-        return self._forward({name: torch.tensor(rows) for name, rows in self.tokenizer.pad(batch).items()})
+        padded = self.tokenizer.pad(batch)
+        return self._forward({name: torch.from_numpy(np.array(rows)) for name, rows in padded.items()})
 
 
 def _log_odds(logits: Tensor, label: int) -> Tensor:

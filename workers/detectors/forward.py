@@ -1,25 +1,27 @@
 """A classifier's forward pass: a lean one over the stock model's own weights where there is one."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from accgap.workers.detectors.architectures import ARCHITECTURES, Block, Parts
 from accgap.workers.detectors.layouts import Packed, Padded
 from accgap.workers.optimizing import send
+from accgap.workers.packing import PackedLinear, can_pack
 
 Batch = Mapping[str, Tensor]  # a tokenizer's padded output, on the CPU
 
 
-def forward_pass(model: PreTrainedModel) -> Callable[[Batch], Tensor]:
+def forward_pass(model: PreTrainedModel, dtype: torch.dtype) -> Callable[[Batch], Tensor]:
     """A function from a batch to its logits."""
     parts = ARCHITECTURES.get(model.config.model_type)
     if parts is None or getattr(model.config, "is_decoder", False):
         return partial(_stock_logits, model)
-    return partial(_lean_logits, model, parts(model))
+    return _LeanPass(model, parts(model), dtype)
 
 
 def choose_layout(mask: Tensor, device: torch.device) -> Packed | Padded:
@@ -31,22 +33,50 @@ def _stock_logits(model: PreTrainedModel, batch: Batch) -> Tensor:
     return logits
 
 
-def _lean_logits(model: PreTrainedModel, parts: Parts, batch: Batch) -> Tensor:
-    layout = choose_layout(batch["attention_mask"], model.device)
-    run = partial(_run_block, layout, model.config.num_attention_heads, model.training)
-    hidden = layout.arrange(parts.embeddings(send(batch["input_ids"], model.device)))
-    for block in parts.blocks[:-1]:
-        hidden = run(block, hidden, hidden)
-    first = run(parts.blocks[-1], layout.first_positions(hidden), hidden)  # the head reads no other position
-    return parts.head(first.reshape(len(first), 1, -1))
+class _LeanPass:
+    def __init__(self, model: PreTrainedModel, parts: Parts, dtype: torch.dtype) -> None:
+        self._model, self._parts, self._dtype = model, parts, dtype
+        self._frozen: list[Block] = []
+
+    def __call__(self, batch: Batch) -> Tensor:
+        layout = choose_layout(batch["attention_mask"], self._model.device)
+        *blocks, last = self._blocks()
+        hidden = layout.arrange(self._parts.embeddings(send(batch["input_ids"], self._model.device)))
+        for block in blocks:
+            hidden = self._run(block, layout, hidden, hidden)
+        first = self._run(last, layout, layout.first_positions(hidden), hidden)  # the head reads no other
+        return self._parts.head(first.reshape(len(first), 1, -1))
+
+    def _blocks(self) -> list[Block]:
+        if torch.is_grad_enabled() or not can_pack(self._model.device, self._dtype):
+            self._frozen = []  # the weights may be about to change
+            return self._parts.blocks
+        if not self._frozen:
+            freeze = cache(partial(_freeze, dtype=self._dtype))  # ALBERT repeats its blocks
+            self._frozen = [freeze(block) for block in self._parts.blocks]
+        return self._frozen
+
+    def _run(self, block: Block, layout: Packed | Padded, hidden: Tensor, context: Tensor) -> Tensor:
+        """The block's output at the positions in `hidden`, which attend to all those in `context`."""
+        heads, training = self._model.config.num_attention_heads, self._model.training
+        read = context.to(self._dtype)
+        query = block.query(read if hidden is context else hidden.to(self._dtype))
+        attended = layout.attend(
+            query, block.key(read), block.value(read), heads, training * block.weights_dropout
+        )
+        update = block.attention_output(attended)
+        hidden = block.attention_norm(layout.add_dropped(hidden, update, training * block.attention_dropout))
+        update = block.contract(block.activation(block.expand(hidden.to(self._dtype))))
+        return block.feed_forward_norm(
+            layout.add_dropped(hidden, update, training * block.feed_forward_dropout)
+        )
 
 
-def _run_block(
-    layout: Packed | Padded, heads: int, training: bool, block: Block, hidden: Tensor, context: Tensor
-) -> Tensor:
-    """The block's output at the positions in `hidden`, which attend to all those in `context`."""
-    query, key, value = block.query(hidden), block.key(context), block.value(context)
-    attended = block.attention_output(layout.attend(query, key, value, heads, training * block.weights_dropout))
-    hidden = block.attention_norm(hidden + layout.dropout(attended, training * block.attention_dropout))
-    update = layout.dropout(block.feed_forward(hidden), training * block.feed_forward_dropout)
-    return block.feed_forward_norm(hidden + update)
+def _freeze(block: Block, dtype: torch.dtype) -> Block:
+    layers = vars(block)
+    packed = {
+        name: PackedLinear(layer, dtype, layers["activation"] if name == "expand" else None)
+        for name, layer in layers.items()
+        if isinstance(layer, nn.Linear)
+    }
+    return replace(block, **packed, activation=nn.Identity())  # type: ignore[arg-type]

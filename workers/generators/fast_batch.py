@@ -1,4 +1,4 @@
-"""A batch on the fast path: prompts run without padding, and each step reuses its memory."""
+"""A batch on the fast path: prompts run without padding, and the key-value cache is allocated once."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -10,7 +10,6 @@ from torch import Tensor
 
 from accgap.workers.generators.architectures import FORWARDS
 from accgap.workers.generators.kv_cache import KeyValueCache
-from accgap.workers.generators.layers import write_logits
 
 CPU_PROMPT_TOKENS = 512
 GPU_PROMPT_TOKENS = 8192
@@ -23,14 +22,16 @@ class FastBatch:
         self._head = model.get_output_embeddings()
         self._cache = KeyValueCache(lengths, steps, model.device, model.dtype)
         self._positions = torch.tensor(lengths, device=model.device)[:, None]
-        self._logits = self._head.weight.new_empty(len(prompts), len(self._head.weight))
-        self._hidden = self._head.weight.new_empty(len(prompts), self._head.weight.shape[1])
+        self._hidden = torch.empty(
+            len(prompts), model.config.hidden_size, dtype=model.dtype, device=model.device
+        )
         for rows in _equal_runs(lengths, CPU_PROMPT_TOKENS if self._hidden.is_cpu else GPU_PROMPT_TOKENS):
             self._hidden[rows] = self._read_prompts(prompts, rows)
             tick()
 
     def logits(self) -> Tensor:
-        return write_logits(self._head, self._hidden, self._logits[: len(self._hidden)])
+        logits: Tensor = self._head(self._hidden)
+        return logits
 
     def keep(self, order: Sequence[int]) -> None:
         self._cache.keep(order)

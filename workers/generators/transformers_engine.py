@@ -17,7 +17,6 @@ from accgap.workers.generators.fast_batch import FastBatch
 from accgap.workers.generators.layers import tune_layers
 from accgap.workers.generators.loading import load_generator
 from accgap.workers.generators.loop import Batch, decode
-from accgap.workers.generators.packing import pack_weights
 from accgap.workers.generators.prompts import held_back_ids
 from accgap.workers.generators.rows import Row, start_row
 from accgap.workers.generators.sampler import Sampler
@@ -36,7 +35,6 @@ class TransformersEngine:
         self._fast = self._model.config.model_type in FORWARDS
         if self._fast:
             tune_layers(self._model)
-            pack_weights(self._model)
         config = self._model.config.get_text_config()
         self._context = getattr(config, "max_position_embeddings", None) or sys.maxsize
         # Many output layers have spare rows that no token stands for.

@@ -1,0 +1,6 @@
+"""The environment in which model code spends little time on page faults."""
+
+MEGABYTE = 2**20
+# By default glibc hands each large tensor back to the system, and faults the next one in 4 KB at a time.
+_TUNABLES = {"hugetlb": 1, "mmap_threshold": 256 * MEGABYTE, "trim_threshold": 1024 * MEGABYTE}
+ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in _TUNABLES.items())}
