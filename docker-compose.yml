@@ -20,6 +20,7 @@ x-settings: &settings
   ACCGAP_LOG_FORMAT: ${ACCGAP_LOG_FORMAT:-json}
   # These are passed on where .env sets them.
   ACCGAP_CACHE_BYTES:
+  ACCGAP_CUDA_GRAPHS:
   ACCGAP_DEFAULT_BUDGET_USD:
   ACCGAP_LEASE_SECONDS:
   ACCGAP_MAX_DATASET_BYTES:

@@ -48,7 +48,7 @@ def two_small_workers(trial: Trial) -> Timing:
 
 def in_one_process(trial: Trial) -> Timing:
     """The jobs alone: the upload, the planning and the analysis count as the service's overhead."""
-    with _service(trial, lanes=[]) as http:
+    with running_service(trial, lanes=[]) as http:
         _submit(trial, http)
         return timed(lambda: _call_handlers() or trial.texts)
 
@@ -63,7 +63,7 @@ def _through_the_api(trial: Trial, lanes: list[str]) -> Timing:
         http.get(f"{path}/results").raise_for_status()
         return trial.texts
 
-    with _service(trial, lanes) as http:
+    with running_service(trial, lanes) as http:
         return timed(study)
 
 
@@ -104,7 +104,7 @@ def _call_handlers() -> None:
 
 
 @contextmanager
-def _service(trial: Trial, lanes: list[str]) -> Iterator[httpx.Client]:
+def running_service(trial: Trial, lanes: list[str]) -> Iterator[httpx.Client]:
     with ExitStack() as stack:
         for name in [name for name in os.environ if name.startswith("ACCGAP_")]:
             del os.environ[name]  # they may name a lab's real database

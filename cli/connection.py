@@ -14,7 +14,7 @@ from accgap.shared.views import ExperimentSummary
 
 @contextmanager
 def connect(*, with_workers: bool = False) -> Iterator[Client]:
-    """The client also comes here after a lost connection, and so takes over from an owner that has left."""
+    """The client comes here for each request, and so takes over from an owner that has left."""
     with ExitStack() as stack, Client(embedded=partial(_find_or_start, stack, with_workers)) as client:
         yield client
 

@@ -6,8 +6,7 @@ from rich.filesize import decimal
 from accgap.cli.display_experiments import eta
 from accgap.cli.terminal import table
 from accgap.shared.durations import duration
-from accgap.shared.storage_views import GcView
-from accgap.shared.views import QueueEntry, RunningJob, UsageView, UserView, WorkerView
+from accgap.shared.views import GcView, QueueEntry, RunningJob, UsageView, UserView, WorkerView
 
 
 def workers(found: list[WorkerView]) -> RenderableType:

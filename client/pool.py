@@ -1,8 +1,7 @@
 """The workers, the queue, the users' shares and the disk. Changing them takes an admin's token."""
 
 from accgap.client.transport import Transport, route
-from accgap.shared.storage_views import GcView
-from accgap.shared.views import Page, QueueEntry, QueueView, UsageView, UserView, WorkerView
+from accgap.shared.views import GcView, Page, QueueEntry, QueueView, UsageView, UserView, WorkerView
 
 
 class Pool:

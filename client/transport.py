@@ -27,8 +27,8 @@ Query = Mapping[str, Any]
 
 class Transport:
     def __init__(self, locate: Callable[[], str], token: str, retries: int) -> None:
-        """`locate` gives the URL. It is asked again after a lost connection: an embedded service may move."""
-        self._locate, self._retries, self._is_lost = locate, retries, False
+        """`locate` gives the URL for each request: an embedded service may have left its port to a stranger."""
+        self._locate, self._retries = locate, retries
         self.url = locate().rstrip("/")
         self._http = _http_client(_parse(self.url), token.strip())
 
@@ -104,8 +104,7 @@ class Transport:
         )
 
     def _try(self, consume: Consume[Answer], method: str, path: str, **options: Any) -> Answer:
-        if self._is_lost:
-            self.url, self._is_lost = self._locate().rstrip("/"), False
+        self.url = self._locate().rstrip("/")
         timeout = READ_TIMEOUT if method == "GET" else WRITE_TIMEOUT
         try:
             with self._http.stream(method, f"{self.url}/v1{path}", timeout=timeout, **options) as response:
@@ -113,7 +112,6 @@ class Transport:
                     raise refusal(response)
                 return consume(response)
         except httpx.TransportError as error:
-            self._is_lost = True
             raise UnreachableError(f"no answer from {self.url} ({error}); check that it is running") from None
 
 

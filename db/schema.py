@@ -25,6 +25,12 @@ def alembic_config(connection: Connection | None = None) -> Config:
 
 def migrate(database: Database) -> None:
     with _explain_connection_errors(), database.write() as transaction:
+        stored = MigrationContext.configure(transaction.connection()).get_current_revision()
+        if stored and stored not in (script.revision for script in _scripts().walk_revisions()):
+            raise UnavailableError(
+                f"the database was made by a version of accgap that this one cannot read (schema {stored}); "
+                "install that version or a newer one, or use a new ACCGAP_HOME or database"
+            )
         command.upgrade(alembic_config(transaction.connection()), "head")
 
 
@@ -48,7 +54,11 @@ def open_database(settings: Settings) -> Database:
 
 @cache
 def _newest_revision() -> str | None:
-    return ScriptDirectory.from_config(alembic_config()).get_current_head()
+    return _scripts().get_current_head()
+
+
+def _scripts() -> ScriptDirectory:
+    return ScriptDirectory.from_config(alembic_config())
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from accgap.shared.importing.summary import DatasetSummary
 from accgap.shared.spec.experiment import Spec
@@ -181,3 +181,10 @@ class QueueView(View):
 class CallerView(View):
     name: str
     role: Role
+
+
+class GcView(BaseModel):
+    dry_run: bool = Field(description="Whether this is a preview, and nothing was removed")
+    jobs: int = Field(description="Jobs that no experiment needs")
+    artifacts: int = Field(description="Folders in the store: those jobs' own, and strays")
+    bytes: int = Field(description="The size of those folders")

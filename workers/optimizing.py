@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ import torch
 
 from accgap.shared.errors import AccgapError
 from accgap.workers.batching import BatchLimit, explain_out_of_memory
+from accgap.workers.hardware import computing_in
+from accgap.workers.replaying import Replayer
 
 CURVE_POINTS = 100
 STEPS_PER_CHECK = 25  # reading a loss makes the host wait for the device
@@ -23,7 +26,8 @@ class Run(NamedTuple):
 
 def optimize(
     model: torch.nn.Module,
-    batch_loss: Callable[[list[int]], torch.Tensor],
+    load: Callable[[list[int]], Sequence[torch.Tensor]],
+    mean_loss: Callable[..., torch.Tensor],
     terms: Sequence[int],
     *,
     epochs: int,
@@ -34,10 +38,12 @@ def optimize(
     dtype: torch.dtype,
     seed: int,
     progress: Callable[[float], None],
+    may_record: bool = False,
 ) -> Run:
     """Train float32 weights with Adam, computing in `dtype`.
 
-    `batch_loss` is given the examples' numbers, and is a mean over their `terms`: 1 each, or their tokens.
+    `load` turns examples' numbers into tensors, which `mean_loss` is given on the device. It is a mean over
+    the examples' `terms`: 1 each, or their tokens. For `may_record`, see `Replayer`.
     """
     device = next(model.parameters()).device
     steps = epochs * math.ceil(len(terms) / batch_size)
@@ -45,24 +51,32 @@ def optimize(
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.999), weight_decay=0, fused=True)
     losses = torch.zeros(steps, device=device)
 
-    def backward(part: list[int], batch: list[int]) -> torch.Tensor:
+    def add_gradient(share: torch.Tensor, *inputs: torch.Tensor) -> torch.Tensor:
         with computing_in(dtype, device):
-            loss = batch_loss(part) * (sum(terms[i] for i in part) / sum(terms[i] for i in batch))
+            loss = mean_loss(*inputs) * share
         loss.backward()
         return loss.detach()
+
+    def backward(part: list[int], batch: list[int]) -> torch.Tensor:
+        share = sum(terms[i] for i in part) / sum(terms[i] for i in batch)
+        return replayer(torch.tensor(share), *load(part))
+
+    replayer = Replayer(add_gradient, device, may_record=may_record)
+    # A recording adds to the gradients where they first lay.
+    forget = partial(optimizer.zero_grad, set_to_none=not replayer.records)
 
     torch.manual_seed(seed)  # for dropout
     model.train()
     for step, batch in enumerate(random_batches(len(terms), batch_size, epochs, seed)):
         optimizer.param_groups[0]["lr"] = learning_rate * rate_factor(step, steps, schedule, warmup)
-        losses[step] = _accumulate(backward, batch, limit, optimizer)
+        losses[step] = _accumulate(backward, forget, batch, limit)
         with explain_out_of_memory():
             optimizer.step()
-        optimizer.zero_grad()
+        forget()
         if step % STEPS_PER_CHECK == 0:
             _require_finite([losses], learning_rate)
         progress((step + 1) / steps)
-    model.eval()
+    model.eval().zero_grad()
     _require_finite([losses, *model.parameters()], learning_rate)
     curve = [run.mean().item() for run in losses.cpu().tensor_split(min(steps, CURVE_POINTS))]
     return Run(curve, limit.most)
@@ -70,9 +84,9 @@ def optimize(
 
 def _accumulate(
     backward: Callable[[list[int], list[int]], torch.Tensor],
+    forget: Callable[[], None],
     batch: list[int],
     limit: BatchLimit,
-    optimizer: torch.optim.Optimizer,
 ) -> torch.Tensor:
     """The whole batch's gradient and loss, from as many passes as the memory calls for."""
     while True:
@@ -80,7 +94,7 @@ def _accumulate(
         with limit.halving(size):
             parts = (batch[start : start + size] for start in range(0, len(batch), size))
             return torch.stack([backward(part, batch) for part in parts]).sum()
-        optimizer.zero_grad()  # the pass that failed may have left some of its gradient
+        forget()  # the pass that failed may have left some of its gradient
 
 
 def random_batches(examples: int, batch_size: int, epochs: int, seed: int) -> Iterator[list[int]]:
@@ -98,17 +112,6 @@ def rate_factor(step: int, steps: int, schedule: str, warmup: float) -> float:
     if step < warmup_steps:
         return step / warmup_steps
     return (steps - step) / (steps - warmup_steps) if schedule == "linear" else 1.0
-
-
-def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
-
-
-def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """A plain copy to a CUDA device would wait for all the work queued there."""
-    if device.type == "cuda":
-        return tensor.pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
 
 
 def _require_finite(tensors: list[torch.Tensor], learning_rate: float) -> None:

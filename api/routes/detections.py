@@ -14,7 +14,7 @@ from accgap.api.service import Member, TheService, require_owner
 from accgap.api.submitting import submit_detection, submit_detections
 from accgap.db import detections as detection_rows
 from accgap.db import experiments
-from accgap.shared.artifacts.detected import PREDICTED
+from accgap.shared.artifacts.schemas import PREDICTED
 from accgap.shared.detector_views import (
     MAX_WAIT_SECONDS,
     DetectionsRequest,

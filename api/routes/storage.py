@@ -10,7 +10,7 @@ from accgap.api.service import Admin, Member, Service, TheService, require_owner
 from accgap.db import experiments, reclaiming, stored
 from accgap.shared.artifacts.scratch import clear_abandoned
 from accgap.shared.artifacts.store import StoreDownError
-from accgap.shared.storage_views import GcView
+from accgap.shared.views import GcView
 
 router = APIRouter(tags=["storage"])
 

@@ -26,3 +26,26 @@ OVERLAP = pa.schema([("generator", pa.string()), ("source_id", pa.string())])
 
 # The fp32 logit margin; above 0 means machine.
 SCORES = pa.schema([("source_id", pa.string()), ("score", pa.float32())])
+
+_WINDOW = pa.struct(
+    [("start", pa.int32()), ("end", pa.int32()), ("score", pa.float32()), ("text", pa.string())]
+)
+
+# A detect job's scores, with the fields of `ScoredText`.
+DETECTED = pa.schema(
+    [
+        ("row", pa.int64()),
+        ("id", pa.string()),
+        ("domain", pa.string()),
+        ("generator", pa.string()),
+        ("score", pa.float32()),
+        ("no_answer", pa.string()),
+        ("tokens", pa.int64()),
+        ("short", pa.bool_()),
+        ("trained_on", pa.bool_()),
+        ("windows", pa.list_(_WINDOW)),
+    ]
+)
+
+# The threshold is applied on reading, so another false-positive rate needs no worker.
+PREDICTED = DETECTED.append(pa.field("prediction", pa.string()))

@@ -11,7 +11,7 @@ from accgap.shared.errors import InputError
 MAX_COLUMNS = 200
 
 _INDEX_COLUMN = re.compile(r"|unnamed: \d+|__index_level_\d+__")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,](?!000$)0+")  # 1,000 and 1.000 may be a thousand
 
 
 class Row(NamedTuple):

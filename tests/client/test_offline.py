@@ -3,6 +3,8 @@
 import inspect
 import json
 import re
+import select
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -170,6 +172,17 @@ def test_the_token_is_not_sent_to_a_dead_services_port_or_to_another_url(shell):
         accgap.Client(url)
     with pytest.raises(accgap.InputError, match="not the URL"):
         accgap.Client(url.removeprefix("http://"), "token")
+
+
+def test_a_client_that_outlives_its_service_does_not_call_the_old_port(shell):
+    home = Home(load_settings())
+    home.save_token("secret")
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        with home.try_to_own(), home.announce(f"http://127.0.0.1:{stranger.getsockname()[1]}"):
+            client = accgap.Client(retries=0)
+        with client, pytest.raises(accgap.UnreachableError, match="accgap serve"):
+            client.me()
+        assert not select.select([stranger], [], [], 0)[0]
 
 
 def test_the_outlook_has_the_place_in_the_queue_and_the_eta():

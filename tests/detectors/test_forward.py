@@ -13,7 +13,7 @@ from accgap.workers.detectors.layouts import Packed, Padded
 from tests.support.tiny_models import save_tiny_encoder
 
 TEXTS = ["the river", "a long night in the garden, with music and a friend", "", "one more story of winter"]
-LAYOUTS = {"packed": lambda mask, _: Packed(mask), "padded": Padded}
+LAYOUTS = {"packed": Packed, "padded": Padded}
 DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "attention_dropout")
 
 

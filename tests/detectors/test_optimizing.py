@@ -26,7 +26,8 @@ def test_the_steps_are_those_of_plain_adam_with_the_stock_schedule(schedule, sto
     plain, heard, losses = copy.deepcopy(model), [], []
     curve, _ = optimize(
         model,
-        lambda rows: model(inputs[rows]).square().mean(),
+        lambda rows: [inputs[rows]],
+        lambda given: model(given).square().mean(),
         [1] * 13,
         schedule=schedule,
         progress=heard.append,
@@ -49,7 +50,8 @@ def test_a_long_run_has_a_short_curve_of_means():
     model, losses = torch.nn.Linear(1, 1), iter(range(200))
     curve, _ = optimize(
         model,
-        lambda _: model.bias[0] * 0 + next(losses),
+        lambda _: [],
+        lambda: model.bias[0] * 0 + next(losses),
         [1] * 150,
         schedule="linear",
         progress=bool,
@@ -64,7 +66,7 @@ def test_divergence_ends_the_run_early(loss, examples):
     model, heard = torch.nn.Linear(1, 1), []
     settings = SETTINGS | {"epochs": 1, "schedule": "linear", "progress": heard.append}
     with pytest.raises(AccgapError, match="lower the learning rate"):
-        optimize(model, lambda _: loss(model.bias[0] * 0), [1] * examples, **settings)
+        optimize(model, lambda _: [], lambda: loss(model.bias[0] * 0), [1] * examples, **settings)
     assert len(heard) < 50
 
 

@@ -12,11 +12,15 @@ from safetensors.torch import load_file
 from accgap.shared.errors import AccgapError
 from accgap.workers.baselines.zero_shot import ZeroShotScorer
 from accgap.workers.batching import BatchLimit
+from accgap.workers.detectors import forward
 from accgap.workers.detectors.base import untrained_classifier
+from accgap.workers.detectors.layouts import Padded
 from accgap.workers.generators.finetune import finetune
 from accgap.workers.optimizing import optimize
+from accgap.workers.replaying import Replayer
 from tests.support.detectors import ignore, trained, two_styles
-from tests.support.tiny_models import save_tiny_encoder, save_tiny_generator
+from tests.support.recording import record_operators
+from tests.support.tiny_models import ENCODER_ARCHITECTURES, save_tiny_encoder, save_tiny_generator
 
 TEXTS = two_styles(13)[0]
 
@@ -52,6 +56,27 @@ def test_a_detector_learns_the_same_in_micro_batches(tmp_path, most, micro_batch
     assert (whole_run.micro_batch, split_run.micro_batch) == (7, micro_batch)
     assert split_run.loss_curve == pytest.approx(whole_run.loss_curve, abs=1e-6)
     torch.testing.assert_close(split.model.state_dict(), whole.model.state_dict(), rtol=0, atol=2e-5)
+
+
+@pytest.mark.parametrize("most", [7, 3])
+@pytest.mark.parametrize("architecture", ENCODER_ARCHITECTURES)
+def test_a_detector_learns_the_same_from_recorded_steps(tmp_path, monkeypatch, architecture, most):
+    monkeypatch.setattr(forward, "choose_layout", Padded)
+    base = save_tiny_encoder(tmp_path, architecture)
+    with holding(most, in_backward=True):
+        plain, plain_run = trained(base, batch_size=7, epochs=8)
+        recorder = record_operators(monkeypatch)
+        recorded, recorded_run = trained(base, batch_size=7, epochs=8)
+    assert recorder.replays > 5 * recorder.recordings > 0
+    assert recorded_run.loss_curve == pytest.approx(plain_run.loss_curve, abs=1e-5)
+    torch.testing.assert_close(recorded.model.state_dict(), plain.model.state_dict(), rtol=0, atol=1e-4)
+
+
+def test_a_step_that_reads_the_device_is_never_recorded(monkeypatch):
+    recorder = record_operators(monkeypatch)
+    step = Replayer(lambda number: number * number.item(), torch.device("cpu"), may_record=True)
+    assert [step(torch.tensor(number)).item() for number in range(9)] == [number**2 for number in range(9)]
+    assert recorder.recordings == 0
 
 
 def test_a_generator_is_tuned_the_same_on_texts_of_uneven_length(tmp_path):
@@ -99,7 +124,15 @@ def test_an_optimizer_that_does_not_fit_fails_with_the_fix(monkeypatch):
     model = torch.nn.Linear(1, 1)
     settings = {"epochs": 1, "learning_rate": 1, "batch_size": 4, "schedule": "linear", "warmup": 0, "seed": 0}
     with pytest.raises(AccgapError, match="use a smaller model"):
-        optimize(model, lambda _: model.bias[0], [1] * 4, **settings, dtype=torch.float32, progress=ignore)
+        optimize(
+            model,
+            lambda _: [],
+            lambda: model.bias[0],
+            [1] * 4,
+            **settings,
+            dtype=torch.float32,
+            progress=ignore,
+        )
 
 
 def test_the_failed_works_memory_is_free_before_the_next_try():

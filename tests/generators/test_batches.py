@@ -1,14 +1,19 @@
 """Every way of running a batch gives the logits of the stock model reading one unpadded text."""
 
+import weakref
+
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from accgap.workers.generators import kv_cache, kv_layers
+from accgap.workers.generators import cpu_batch
 from accgap.workers.generators.architectures import FORWARDS
-from accgap.workers.generators.fast_batch import FastBatch
+from accgap.workers.generators.cpu_batch import BagLayer, CpuBatch
+from accgap.workers.generators.gpu_batch import GpuBatch
 from accgap.workers.generators.layers import tune_layers
 from accgap.workers.generators.stock_batch import StockBatch
+from accgap.workers.replaying import REHEARSALS
+from tests.support.recording import record_operators
 from tests.support.tiny_models import GENERATOR_ARCHITECTURES, save_tiny_generator
 
 LENGTHS = (19, 12, 12, 3, 1)  # on both sides of GPT-Neo's window
@@ -29,10 +34,10 @@ def folders(tmp_path_factory):
     return {name: save_tiny_generator(tmp_path_factory.mktemp(name), name) for name in names}
 
 
-@pytest.fixture(params=[kv_layers.BagLayer, kv_layers.FusedLayer])
-def each_cache(request, monkeypatch):
-    monkeypatch.setattr(kv_cache, "choose_layer", lambda _device: request.param)
-    monkeypatch.setattr(kv_layers, "PAGE", 7)  # so that prompts, steps and windows begin inside pages
+@pytest.fixture(params=[CpuBatch, GpuBatch])
+def kind(request, monkeypatch):
+    monkeypatch.setattr(cpu_batch, "PAGE", 7)  # so that prompts, steps and windows begin inside pages
+    return request.param
 
 
 def build(folder, dtype=torch.float32, **changes):
@@ -43,9 +48,9 @@ def build(folder, dtype=torch.float32, **changes):
     return model.to(dtype)
 
 
-def fast(model):
+def fast(model, kind=CpuBatch):
     tune_layers(model)
-    return lambda prompts: FastBatch(model, prompts, STEPS, lambda: None)
+    return lambda prompts: kind(model, prompts, STEPS, lambda: None)
 
 
 @torch.inference_mode()
@@ -71,14 +76,17 @@ def test_every_fast_path_is_tested(folders):
 
 
 @pytest.mark.parametrize(("architecture", "changes"), VARIANTS)
-def test_fast_path(folders, each_cache, architecture, changes):
+def test_fast_path(folders, kind, architecture, changes):
     model, stock = (build(folders[architecture], **changes) for _ in range(2))
-    assert largest_error(fast(model), stock) < 1e-4
+    assert largest_error(fast(model, kind), stock) < 1e-4
 
 
 @pytest.mark.parametrize("architecture", GENERATOR_ARCHITECTURES)
-def test_fast_path_in_half_precision(folders, each_cache, architecture):
-    assert largest_error(fast(build(folders[architecture], torch.float16)), build(folders[architecture])) < 0.05
+def test_fast_path_in_half_precision(folders, kind, architecture):
+    assert (
+        largest_error(fast(build(folders[architecture], torch.float16), kind), build(folders[architecture]))
+        < 0.05
+    )
 
 
 @pytest.mark.parametrize("architecture", [*GENERATOR_ARCHITECTURES, "gpt-neox"])
@@ -94,10 +102,27 @@ def test_in_bfloat16_the_fast_path_rounds_about_as_much_as_the_stock_model(folde
     assert largest_error(fast(rounded), exact) < 1.5 * stock_error
 
 
+@pytest.mark.parametrize("architecture", GENERATOR_ARCHITECTURES)
+def test_recorded_steps(folders, monkeypatch, architecture):
+    recorder = record_operators(monkeypatch)
+    model, stock = (build(folders[architecture]) for _ in range(2))
+    assert largest_error(fast(model, GpuBatch), stock) < 1e-4
+    assert (recorder.recordings, recorder.replays) == (1, STEPS - REHEARSALS)
+
+
+@torch.inference_mode()
+def test_a_finished_batch_frees_its_cache_at_once(folders, kind):
+    batch = fast(build(folders["gpt2"]), kind)([[1, 2]])
+    batch.append(torch.tensor([3]))
+    reference = weakref.ref(batch)
+    del batch
+    assert reference() is None
+
+
 def test_attention_scores_may_pass_the_range_of_float16():
     key = torch.tensor([300.0, 296.0]).view(1, 1, 2, 1).expand(1, 1, 2, 4).bfloat16()
     value, columns = torch.eye(2, 4).view_as(key).bfloat16(), slice(0, 2)
-    layer = kv_layers.BagLayer(key, 1, 2, 2)
+    layer = BagLayer(key, 1, 2, 2)
     layer.write(slice(1), columns, key, value)
     assert layer.attend(key[:, :, :1], columns, torch.zeros(1, 1, 1, 2)).flatten().tolist() == [1, 0, 0, 0]
 

@@ -9,8 +9,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Genera
 
 from accgap.shared.errors import AccgapError, InputError
 from accgap.workers.generators import batch_size, transformers_engine
+from accgap.workers.generators.cpu_batch import CpuBatch
 from accgap.workers.generators.engine import Completion, Request, Sampling
-from accgap.workers.generators.fast_batch import FastBatch
 from accgap.workers.generators.transformers_engine import TransformersEngine
 from tests.support.nucleus import assert_drawn_from, sorted_nucleus
 from tests.support.tiny_models import GENERATOR_ARCHITECTURES, WORDS, save_tiny_encoder, save_tiny_generator
@@ -161,13 +161,13 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_text(folders, mon
     engine, requests = TransformersEngine(folders["gpt2"], "float32"), uneven_requests()
     expected, most = complete(engine, requests), 2
 
-    class SmallDevice(FastBatch):
+    class SmallDevice(CpuBatch):
         def append(self, tokens):
             if len(tokens) > most:
                 raise torch.OutOfMemoryError
             super().append(tokens)
 
-    monkeypatch.setattr(transformers_engine, "FastBatch", SmallDevice)
+    monkeypatch.setattr(transformers_engine, "CpuBatch", SmallDevice)
     assert complete(engine, requests) == expected
     most = 0
     with pytest.raises(AccgapError, match="use a smaller model"):
@@ -179,9 +179,9 @@ def test_batches_fit_the_memory_allowed(folders, monkeypatch):
 
     def recording(model, prompts, steps, tick):
         sizes.append(2 * 2 * 32 * 4 * len(prompts) * (max(map(len, prompts)) + steps))
-        return FastBatch(model, prompts, steps, tick)
+        return CpuBatch(model, prompts, steps, tick)
 
-    monkeypatch.setattr(transformers_engine, "FastBatch", recording)
+    monkeypatch.setattr(transformers_engine, "CpuBatch", recording)
     monkeypatch.setattr(batch_size, "HOST_BYTES", 500_000)
     complete(engine, [Request("the old", n, 100, bool) for n in range(30)])
     assert 250_000 < max(sizes) <= 500_000

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from accgap.shared.errors import InputError, TooLargeError
+from accgap.shared.importing.rows import as_key
 from tests.support.uploads import as_csv, as_lines, counterparts, counts, generators, imported
 
 PROSE = "The harbour was quiet that night."
@@ -179,3 +180,7 @@ def test_every_row_is_stored_or_counted_and_pairs_hold(tmp_path_factory, given_r
     paired = [row for row in rows if row["generator"] != "human" and row["source_id"]]
     assert len(paired) == summary.paired
     assert all(humans[row["domain"], row["source_id"]]["split"] == row["split"] for row in paired)
+
+
+def test_an_id_with_a_thousands_separator_stays_apart():
+    assert [as_key(key) for key in ("1.0", "1,00", "1,000", "1.000")] == ["1", "1", "1,000", "1.000"]

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic import command
-from sqlalchemy import select, update
+from sqlalchemy import select, text, update
 
 from accgap.db import experiments, payments, pool, reclaiming, status, transitions
 from accgap.db.graph import inputs_are_done
 from accgap.db.models import Attempt, Experiment, Job
 from accgap.db.schema import alembic_config, migrate
-from accgap.shared.errors import ConflictError
+from accgap.shared.errors import ConflictError, UnavailableError
 from accgap.shared.spec.experiment import Spec
 from tests.support.plans import pinned_spec, plan_of
 from tests.support.queue import of_kind, output_of
@@ -23,6 +23,13 @@ def test_the_migrations_make_the_models_schema(queue):
         command.check(alembic_config(session.connection()))
     migrate(queue.database)
     assert queue.statuses() == {}
+
+
+def test_a_schema_from_an_unknown_version_is_refused(queue):
+    with queue.database.write() as transaction:
+        transaction.execute(text("UPDATE alembic_version SET version_num = 'other'"))
+    with pytest.raises(UnavailableError, match="cannot read"):
+        migrate(queue.database)
 
 
 def test_concurrent_workers_run_each_job_once_and_after_its_inputs(queue):

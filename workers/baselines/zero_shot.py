@@ -17,8 +17,7 @@ from accgap.workers.baselines.methods import METHODS, ONE_MODEL_METHODS, positio
 from accgap.workers.baselines.scored import Scored, is_scorable
 from accgap.workers.batching import TEXTS_AT_ONCE, run_by_length
 from accgap.workers.generators.prompts import encode_raw
-from accgap.workers.hardware import ATTENTION_KERNELS, choose_device, choose_dtype, describe
-from accgap.workers.optimizing import send
+from accgap.workers.hardware import ATTENTION_KERNELS, choose_device, choose_dtype, describe, send
 
 POSITIONS_AT_ONCE = 256
 CPU_CACHE_LOGITS = 2**18

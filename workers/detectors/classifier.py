@@ -18,8 +18,7 @@ from transformers import (
 from accgap.shared.errors import AccgapError, InputError
 from accgap.workers.batching import TEXTS_AT_ONCE, explain_out_of_memory, run_by_length
 from accgap.workers.detectors.forward import forward_pass
-from accgap.workers.hardware import choose_device, choose_dtype, describe
-from accgap.workers.optimizing import computing_in
+from accgap.workers.hardware import choose_device, choose_dtype, computing_in, describe, send
 
 LABELS = {0: "human", 1: "machine"}
 
@@ -41,7 +40,7 @@ class Classifier:
             nn.Module.to(model, self.device).eval()
         for layer in head_layers(model):
             layer.register_forward_hook(_in_float32)
-        self._forward = forward_pass(model, self.dtype)
+        self.forward = forward_pass(model, self.dtype)
 
     @classmethod
     def load(cls, folder: Path, dtype: str) -> Self:
@@ -87,8 +86,13 @@ class Classifier:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def logits(self, batch: list[Encoded]) -> Tensor:
-        padded = self.tokenizer.pad(batch)
-        return self._forward({name: torch.from_numpy(np.array(rows)) for name, rows in padded.items()})
+        return self.forward({name: send(rows, self.device) for name, rows in self.pad(batch).items()})
+
+    def pad(self, batch: list[Encoded], multiple: int = 1) -> dict[str, Tensor]:
+        longest = max(len(text["input_ids"]) for text in batch)
+        length = min(longest + -longest % multiple, self.tokenizer.model_max_length)
+        padded = self.tokenizer.pad(batch, padding="max_length", max_length=length)
+        return {name: torch.from_numpy(np.array(rows)) for name, rows in padded.items()}
 
 
 def _log_odds(logits: Tensor, label: int) -> Tensor:

@@ -8,40 +8,35 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from accgap.workers.detectors.architectures import ARCHITECTURES, Block, Parts
+from accgap.workers.detectors.architectures import ARCHITECTURES, Block
 from accgap.workers.detectors.layouts import Packed, Padded
-from accgap.workers.optimizing import send
 from accgap.workers.packing import PackedLinear, can_pack
 
-Batch = Mapping[str, Tensor]  # a tokenizer's padded output, on the CPU
+Batch = Mapping[str, Tensor]  # a tokenizer's padded output, on the model's device
 
 
 def forward_pass(model: PreTrainedModel, dtype: torch.dtype) -> Callable[[Batch], Tensor]:
     """A function from a batch to its logits."""
-    parts = ARCHITECTURES.get(model.config.model_type)
-    if parts is None or getattr(model.config, "is_decoder", False):
-        return partial(_stock_logits, model)
-    return _LeanPass(model, parts(model), dtype)
+    return _LeanPass(model, dtype) if has_lean_pass(model) else lambda batch: model(**batch).logits
 
 
-def choose_layout(mask: Tensor, device: torch.device) -> Packed | Padded:
-    return Packed(mask) if device.type == "cpu" else Padded(mask, device)
+def has_lean_pass(model: PreTrainedModel) -> bool:
+    return model.config.model_type in ARCHITECTURES and not getattr(model.config, "is_decoder", False)
 
 
-def _stock_logits(model: PreTrainedModel, batch: Batch) -> Tensor:
-    logits: Tensor = model(**{name: send(values, model.device) for name, values in batch.items()}).logits
-    return logits
+def choose_layout(mask: Tensor) -> Packed | Padded:
+    return Packed(mask) if mask.is_cpu else Padded(mask)
 
 
 class _LeanPass:
-    def __init__(self, model: PreTrainedModel, parts: Parts, dtype: torch.dtype) -> None:
-        self._model, self._parts, self._dtype = model, parts, dtype
+    def __init__(self, model: PreTrainedModel, dtype: torch.dtype) -> None:
+        self._model, self._parts, self._dtype = model, ARCHITECTURES[model.config.model_type](model), dtype
         self._frozen: list[Block] = []
 
     def __call__(self, batch: Batch) -> Tensor:
-        layout = choose_layout(batch["attention_mask"], self._model.device)
+        layout = choose_layout(batch["attention_mask"])
         *blocks, last = self._blocks()
-        hidden = layout.arrange(self._parts.embeddings(send(batch["input_ids"], self._model.device)))
+        hidden = layout.arrange(self._parts.embeddings(batch["input_ids"]))
         for block in blocks:
             hidden = self._run(block, layout, hidden, hidden)
         first = self._run(last, layout, layout.first_positions(hidden), hidden)  # the head reads no other

@@ -7,8 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from accgap.workers.optimizing import send
-
 # The matrix library compiles a kernel for each new number of rows, so rows that nothing reads round it up.
 TOKEN_STEP = 32
 
@@ -16,8 +14,8 @@ TOKEN_STEP = 32
 class Padded:
     """(texts, positions, width), for accelerators, where the number of calls counts for more than padding."""
 
-    def __init__(self, mask: Tensor, device: torch.device) -> None:
-        self._visible = send(mask.bool(), device)[:, None, None, :]
+    def __init__(self, mask: Tensor) -> None:
+        self._visible = mask.bool()[:, None, None, :]
 
     def arrange(self, padded: Tensor) -> Tensor:
         return padded

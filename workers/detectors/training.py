@@ -9,7 +9,10 @@ import torch
 from accgap.shared.errors import InputError
 from accgap.workers.detectors.base import untrained_classifier
 from accgap.workers.detectors.classifier import Classifier
-from accgap.workers.optimizing import Run, optimize, send
+from accgap.workers.detectors.forward import has_lean_pass
+from accgap.workers.optimizing import Run, optimize
+
+LENGTH_STEP = 16  # so that a few recordings serve all the batches
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,20 @@ def train(
     classifier = untrained_classifier(base, settings.max_length, settings.dtype, seed)
     texts = classifier.encode([*human, *machine])
     labels = torch.tensor([0] * len(human) + [1] * len(machine))
+    is_lean, names = has_lean_pass(classifier.model), list(texts[0])
 
-    def batch_loss(numbers: list[int]) -> torch.Tensor:
-        logits = classifier.logits([texts[number] for number in numbers])
-        return torch.nn.functional.cross_entropy(logits, send(labels[numbers], classifier.device))
+    def load(numbers: list[int]) -> list[torch.Tensor]:
+        padded = classifier.pad([texts[number] for number in numbers], LENGTH_STEP if is_lean else 1)
+        return [labels[numbers], *(padded[name] for name in names)]
+
+    def mean_loss(targets: torch.Tensor, *inputs: torch.Tensor) -> torch.Tensor:
+        logits = classifier.forward(dict(zip(names, inputs, strict=True)))
+        return torch.nn.functional.cross_entropy(logits, targets)
 
     run = optimize(
         classifier.model,
-        batch_loss,
+        load,
+        mean_loss,
         [1] * len(texts),
         epochs=settings.epochs,
         learning_rate=settings.learning_rate,
@@ -56,5 +65,6 @@ def train(
         dtype=classifier.dtype,
         seed=seed,
         progress=progress,
+        may_record=is_lean,
     )
     return classifier, run

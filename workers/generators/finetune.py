@@ -1,6 +1,7 @@
 """Tuning a generator on a domain's human text before it writes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -11,7 +12,7 @@ from accgap.shared.errors import InputError
 from accgap.workers.batching import explain_out_of_memory
 from accgap.workers.generators.loading import load_generator
 from accgap.workers.hardware import choose_device, choose_dtype, describe
-from accgap.workers.optimizing import optimize, send
+from accgap.workers.optimizing import optimize
 
 WARMUP = 0.1
 PADDING = -100  # the target that cross-entropy leaves out
@@ -39,7 +40,8 @@ def finetune(
         model.to(device)
     curve, micro_batch = optimize(
         model,
-        lambda numbers: _next_token_loss(model, [rows[number] for number in numbers]),
+        lambda numbers: [pad_sequence([rows[i] for i in numbers], batch_first=True, padding_value=PADDING)],
+        partial(_next_token_loss, model),
         [len(row) - 1 for row in rows],
         epochs=epochs,
         learning_rate=learning_rate,
@@ -65,9 +67,8 @@ def _token_rows(
     return rows
 
 
-def _next_token_loss(model: PreTrainedModel, rows: list[torch.Tensor]) -> torch.Tensor:
+def _next_token_loss(model: PreTrainedModel, padded: torch.Tensor) -> torch.Tensor:
     """The mean over the batch's real tokens."""
-    padded = send(pad_sequence(rows, batch_first=True, padding_value=PADDING), model.device)
     inputs, targets = padded[:, :-1], padded[:, 1:]
     logits = model(
         input_ids=inputs.clamp(min=0), attention_mask=(inputs != PADDING).long(), use_cache=False

@@ -12,8 +12,9 @@ from torch.nn.attention import sdpa_kernel
 from accgap.workers.batching import BatchLimit, explain_out_of_memory
 from accgap.workers.generators.architectures import FORWARDS
 from accgap.workers.generators.batch_size import most_rows, rows_that_fit
+from accgap.workers.generators.cpu_batch import CpuBatch
 from accgap.workers.generators.engine import Completion, Request, Sampling
-from accgap.workers.generators.fast_batch import FastBatch
+from accgap.workers.generators.gpu_batch import GpuBatch
 from accgap.workers.generators.layers import tune_layers
 from accgap.workers.generators.loading import load_generator
 from accgap.workers.generators.loop import Batch, decode
@@ -87,7 +88,9 @@ class TransformersEngine:
 
     def _start(self, rows: Sequence[Row], steps: int, tick: Callable[[], None]) -> Batch:
         prompts = [row.prompt_ids + row.new_ids for row in rows]
-        return FastBatch(self._model, prompts, steps, tick) if self._fast else StockBatch(self._model, prompts)
+        if not self._fast:
+            return StockBatch(self._model, prompts)
+        return (CpuBatch if self._device.type == "cpu" else GpuBatch)(self._model, prompts, steps, tick)
 
 
 def _kind(row: Row) -> tuple[bool, bool]:

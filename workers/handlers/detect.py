@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from accgap.shared.artifacts.detected import DETECTED
 from accgap.shared.artifacts.outputs import SCORES_FILE
+from accgap.shared.artifacts.schemas import DETECTED
 from accgap.shared.artifacts.tables import in_split
 from accgap.shared.datasets.row_runs import LabelledText, read_run
 from accgap.shared.detector_views import MAX_TEXT_CHARACTERS

@@ -1,40 +1,48 @@
-"""One layer's keys and values, and a decode step's attention over them, laid out for each kind of device.
-
-Queries, keys and values come as (rows, heads, tokens, head size). Only the first rows may still be in use."""
+"""A batch on a CPU, whose rows leave as they end, and whose cache is read only as far as it is written."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from accgap.workers.generators.fast_batch import FastBatch, grouped
 
 PAGE = 32  # columns: a cache line of 16-bit keys
 # Keeps a score within float16's range. A power of two changes no digit.
 SCORE_SCALE = 64
 
 
-class FusedLayer:
-    """For an accelerator's attention kernel."""
+class CpuBatch(FastBatch["BagLayer"]):
+    PROMPT_TOKENS = 512
 
-    def __init__(self, like: Tensor, rows: int, columns: int, prompt_columns: int) -> None:
-        self._both = like.new_empty(2, rows, like.shape[1], columns, like.shape[3])
-        self._both[:, :, :, :prompt_columns] = 0  # a NaN left in the padding would get past the mask
+    def keep(self, order: Sequence[int]) -> None:
+        """Only the rows that change places are copied."""
+        if moves := [(source, target) for target, source in enumerate(order) if target != source]:
+            sources, targets = torch.tensor(moves).unbind(1)
+            for layer in self._layers:
+                layer.move(sources, targets, self._end)
+        self._starts = self._starts[list(order)]
 
-    def write(self, rows: slice, columns: slice, key: Tensor, value: Tensor) -> None:
-        self._both[0, rows, :, columns] = key
-        self._both[1, rows, :, columns] = value
+    def append(self, tokens: Tensor) -> None:
+        positions = (self._end - self._starts)[:, None]
+        self._end += 1
+        mask = self._mask(torch.arange(self._end) >= self._starts[:, None]).float()
 
-    def attend(self, query: Tensor, columns: slice, mask: Tensor) -> Tensor:
-        keys, values = self._both[:, : len(query), :, columns]
-        aligned = mask.clone()  # CUDA's kernel needs that
-        return functional.scaled_dot_product_attention(query, keys, values, aligned, scale=1.0)
+        def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, window: int | None) -> Tensor:
+            read = slice(0 if window is None else max(self._end - window, 0), self._end)
+            self._layers[layer].write(slice(len(query)), slice(self._end - 1, self._end), key, value)
+            return self._layers[layer].attend(grouped(query, key), read, mask[..., read]).reshape(query.shape)
 
-    def move(self, sources: Tensor, targets: Tensor, end: int) -> None:
-        self._both[:, targets, :, :end] = self._both[:, sources, :, :end]
+        self._hidden = self._forward(tokens[:, None], positions, attend)[:, 0]
+
+    def _new_layer(self, like: Tensor) -> "BagLayer":
+        return BagLayer(like, len(self._starts), self._columns, self._end)
 
 
 class BagLayer:
-    """For a CPU, whose attention kernel is slow for one query. Both products are weighted sums of a table's
+    """A CPU's attention kernel is slow for one query. But both its products are weighted sums of a table's
     rows, which the kernel for embedding bags does at the speed of memory.
 
     That kernel rounds its sums to the table's type, so bfloat16 keys are held as float16, 8 times finer."""
@@ -61,16 +69,12 @@ class BagLayer:
             _weighted_sums(scaled, page, features) for page in self._keys[_pages(columns.start, columns.stop)]
         ]
         scores = torch.cat(pages, -1).narrow(-1, columns.start % PAGE, mask.shape[-1])
-        weights = torch.add(mask.float(), scores, alpha=SCORE_SCALE).softmax(-1).to(self._values.dtype)
+        weights = torch.add(mask, scores, alpha=SCORE_SCALE).softmax(-1).to(self._values.dtype)
         return _weighted_sums(weights, self._values, _bags(query, self._values.shape[2], columns))
 
     def move(self, sources: Tensor, targets: Tensor, end: int) -> None:
         self._keys[_pages(0, end), targets] = self._keys[_pages(0, end), sources]
         self._values[targets, :, :end] = self._values[sources, :, :end]
-
-
-def choose_layer(device: torch.device) -> type[FusedLayer | BagLayer]:
-    return BagLayer if device.type == "cpu" else FusedLayer
 
 
 def _pages(start: int, stop: int) -> slice:
