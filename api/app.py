@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry
 
 from accgap import __version__
 from accgap.api.dashboard.app import add_dashboard
+from accgap.api.forecasts import Forecasts
 from accgap.api.metrics import PoolMetrics, TimeRequests, request_histogram
 from accgap.api.problems import REFUSALS, answer_errors_as_problems
 from accgap.api.readiness import Readiness
@@ -38,7 +39,8 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Database(settings)) as database, Dispatcher(settings, database) as dispatcher:
-            service = Service(settings, database, ArtifactStore.from_settings(settings), dispatcher)
+            store = ArtifactStore.from_settings(settings)
+            service = Service(settings, database, store, dispatcher, Forecasts(database))
             metrics.register(PoolMetrics(service))
             app.state.service, app.state.metrics, app.state.readiness = service, metrics, Readiness(service)
             yield

@@ -2,23 +2,28 @@
 
 import threading
 import time
+from contextlib import suppress
 from typing import TypeVar
 
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from accgap.db.database import Database
 from accgap.db.forecast import Forecast
 from accgap.shared.views import ExperimentSummary
 
 FRESH_SECONDS = 2
+USABLE_SECONDS = 5  # until then, nobody waits for a newer one
 
 Summary = TypeVar("Summary", bound=ExperimentSummary)
 
 
 class Forecasts:
-    def __init__(self) -> None:
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._latest: Forecast | None = None
         self._made_at = 0.0
-        self._making = threading.Lock()
+        self._making, self._refreshing = threading.Lock(), threading.Lock()
 
     def add_to(self, summary: Summary, session: Session) -> Summary:
         if summary.is_over or summary.waits_for:
@@ -36,9 +41,19 @@ class Forecasts:
         self._latest = None
 
     def _recent(self, session: Session) -> Forecast:
-        latest = self._latest
-        is_stale = time.monotonic() - self._made_at > FRESH_SECONDS
-        return latest if latest and (not is_stale or self._making.locked()) else self._make(session)
+        latest, age = self._latest, time.monotonic() - self._made_at
+        if latest is None or age > USABLE_SECONDS:
+            return self._make(session)
+        if age > FRESH_SECONDS and self._refreshing.acquire(blocking=False):
+            threading.Thread(target=self._refresh, name="forecast").start()
+        return latest
+
+    def _refresh(self) -> None:
+        try:
+            with suppress(SQLAlchemyError), self._database.read() as session:  # a request will meet it too
+                self._make(session)
+        finally:
+            self._refreshing.release()
 
     def _make(self, session: Session) -> Forecast:
         with self._making:

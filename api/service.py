@@ -1,6 +1,6 @@
 """What every route works with, and who is calling."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -22,7 +22,7 @@ class Service:
     database: Database
     store: ArtifactStore
     dispatcher: Dispatcher
-    forecasts: Forecasts = field(default_factory=Forecasts)
+    forecasts: Forecasts
 
     def remake(self, lost: Artifact) -> None:
         with self.database.write() as transaction:

@@ -7,7 +7,6 @@ from typing import NamedTuple, get_args
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from accgap.db.graph import belongs_to
 from accgap.db.models import Experiment, ExperimentJob, Job
 from accgap.db.obstacles import Obstacles
 from accgap.shared.plan.params import Params
@@ -21,13 +20,18 @@ class Tally(NamedTuple):
     kind: str
     status: JobStatus
     cached: bool
+    skill: str
     jobs: int
     progress: float
+    least_bytes: int | None  # of memory, among those that could start now
 
 
 def summarise(session: Session, experiment: Experiment) -> ExperimentSummary:
-    columns = (Job.kind, Job.status, ExperimentJob.cached)
-    grouped = select(*columns, func.count(), func.sum(Job.progress)).join(ExperimentJob).group_by(*columns)
+    # No filter on a job's status, which just after a large submission misleads Postgres's planner.
+    columns = (Job.kind, Job.status, ExperimentJob.cached, Job.skill)
+    least_bytes = func.min(Job.memory_bytes).filter(Job.status == "queued", Job.is_ready)
+    totals = (func.count(), func.sum(Job.progress), least_bytes)
+    grouped = select(*columns, *totals).join(ExperimentJob).group_by(*columns)
     tallies = [
         Tally(*row) for row in session.execute(grouped.where(ExperimentJob.experiment_id == experiment.id))
     ]
@@ -113,10 +117,7 @@ def _obstacle(session: Session, experiment: Experiment, tallies: list[Tally]) ->
     statuses = {tally.status for tally in tallies}
     if "running" in statuses:
         return None
-    startable = select(Job.skill, func.min(Job.memory_bytes)).where(
-        belongs_to(experiment.id), Job.status == "queued", Job.is_ready
-    )
-    needs = session.execute(startable.group_by(Job.skill).order_by(Job.skill)).all()
+    needs = sorted((tally.skill, tally.least_bytes) for tally in tallies if tally.least_bytes is not None)
     if not needs:
         return MORE_BUDGET if "paused" in statuses else None
     obstacles = Obstacles(session)

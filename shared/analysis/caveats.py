@@ -14,12 +14,13 @@ FEW_GROUPS = 30
 
 def warnings(evaluation: Evaluation, options: AnalysisOptions) -> Iterator[str]:
     yield from _failed_detectors(evaluation)
-    for name, audit in evaluation.facts.audit.items():
-        if audit.flagged:
-            yield (
-                f"Formatting and length alone tell {name} from human text {audit.clean:.0%} of the time, "
-                "so its row and column may measure formatting."
-            )
+    if flagged := [
+        f"{name} ({audit.clean:.0%})" for name, audit in evaluation.facts.audit.items() if audit.flagged
+    ]:
+        yield (
+            f"Formatting and length alone tell human text from that of {', '.join(flagged)}, "
+            "so those rows and columns may measure formatting."
+        )
     if any(evaluation.recipes(m, n) == "different" for m, n in combinations(evaluation.generators, 2)):
         yield "The generators' recipes differ, so a gap may come from the decoding and not from the model."
     yield from _small_test_sets(evaluation, options.fpr)
