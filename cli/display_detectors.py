@@ -90,7 +90,6 @@ def recommendation(found: Recommendation) -> RenderableType:
     return lines(
         plain(found.summary, "bold"),
         table(("generator", "domain", "covered by", "gap"), coverage) if coverage else None,
-        found.costs.explanation if found.costs else None,
         table(("cost", "worst gap", "train on"), frontier) if frontier else None,
         *warning_lines(found.warnings),
     )

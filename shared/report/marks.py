@@ -7,7 +7,10 @@ from accgap.shared.analysis.results import AccGap, DomainResults, Recipes
 FAILED = "†"
 _LONGEST_NAME = 36
 _RECIPE_MARKS: dict[Recipes, str] = {"same": "", "different": "‡", "unknown": "?"}
-_RECIPE_NOTES: dict[Recipes, str] = {"different": "The recipes differ", "unknown": "A recipe is unknown"}
+_RECIPE_NOTES: dict[Recipes, str] = {
+    "different": "The recipes differ",
+    "unknown": "A decoding recipe is unknown",
+}
 
 
 def label(name: str, failed: Container[str]) -> str:
