@@ -173,7 +173,7 @@ def test_recipes_and_flagged_audits_are_marked():
     results = analysed(synthetic_scores(NAMES[:4]), facts)
     assert results.acc_gap.recipes[0] == ["same", "same", "different", "unknown"]
     assert results.acc_gap.recipes[3] == ["unknown", "unknown", "unknown", "same"]
-    assert ["tell a from human" in results.warnings[0], "recipes differ" in results.warnings[1]] == [True, True]
+    assert ["from that of a (" in results.warnings[0], "recipes differ" in results.warnings[1]] == [True, True]
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,8 @@ def experiment(service, models):
         "two": {"method": "binoculars", "model": a, "second_model": b},
         "ready": {"method": "classifier", "model": classifier, "machine_label": 0, "fit_samples": 20},
     }
+    for name in ("likelihood", "entropy", "two"):  # one is compared with a calculation in float32
+        spec["baselines"][name]["dtype"] = "float32"
     submitted = service.submit(spec)
     assert service.get(f"/experiments/{submitted}/results").json()["transfer"]["gap"] == [[None] * 5] * 5
     service.finish(submitted)

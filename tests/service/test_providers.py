@@ -78,7 +78,7 @@ def test_5000_prompts_survive_faults_and_a_killed_worker(service, provider, paid
     experiment = service.submit(paid_spec(1, 5000))
     wait_for(lambda: len(provider.billed) > 2500, seconds=240)
     [job] = wait_for(lambda: service.jobs(experiment, status="running"))
-    os.kill(next(w.pid for w in service.workers if job["worker"].endswith(f"-{w.pid}")), signal.SIGKILL)
+    os.kill(next(w.pid for w in service.workers if job["worker"] in w.args), signal.SIGKILL)
 
     texts = written(service, experiment)
     paid = sorted(row["source_id"] for row in texts if row["generator"] == "paid")

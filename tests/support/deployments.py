@@ -142,6 +142,9 @@ def lab(env, postgres, redis, lanes=("compute", "light")):
         urls = {"ACCGAP_DATABASE_URL": postgres.new_database(), "ACCGAP_BROKER_URL": redis.url}
         deployment = Deployment(env | urls, stack)
         deployment.command("migrate")
-        deployment.workers = [deployment.start("worker", "--lane", lane) for lane in lanes]
+        deployment.workers = [
+            deployment.start("worker", "--lane", lane, "--name", f"{lane}-{number}")
+            for number, lane in enumerate(lanes)
+        ]
         deployment.listen("api")
         yield deployment
