@@ -24,7 +24,7 @@ def _training(model: str, texts: int, *peers: Contender) -> Comparison:
 
 
 def _study(*contenders: Contender) -> Comparison:
-    return Comparison("documents", STUDY_MODELS, 512, list(contenders), fewest_texts=20)
+    return Comparison("documents", STUDY_MODELS, 256, list(contenders), fewest_texts=20)
 
 
 COMPARISONS = {
@@ -46,19 +46,19 @@ COMPARISONS = {
     "generate-gpt-neo": _generation("gpt-neo-125m", GENERATE),
     "generate-smollm2": _generation("smollm2-135m", GENERATE),
     "generate-gpt1": _generation("gpt1", replace(GENERATE, target=5, first_batch=1)),
-    "train-minilm": _training("minilm", 1024, TRAINER, DEFAULT_TRAINER),
-    "train-distilbert": _training("distilbert", 512, TRAINER, DEFAULT_TRAINER),
+    "train-minilm": _training("minilm", 512, TRAINER, DEFAULT_TRAINER),
+    "train-distilbert": _training("distilbert", 256, TRAINER, DEFAULT_TRAINER),
     "matrix": Comparison(
         "texts",
         ["minilm"],
-        256,
+        128,
         [_ours("matrix:ours"), Contender("cell by cell", "matrix:by_cell", 2.2, first_batch=8)],
         fewest_texts=2,
     ),
     "zero-shot": Comparison(
         "texts",
         ["gpt2", "gpt2-other"],
-        64,
+        16,
         [_ours("zero_shot:ours"), Contender("one at a time", "zero_shot:one_at_a_time", 8)],
     ),
     "study": _study(

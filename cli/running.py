@@ -53,6 +53,7 @@ def save_and_show(exports: Exports, out: Path | None, as_json: bool) -> None:
     (print_json if as_json else show_results)(results)
     if out:
         notice(f"Saved in {out}: {', '.join(FILES)}")
+        notice(f"For a paper: `accgap figure {results.id} heatmap --out heatmap.pdf`, and `accgap table`.")
 
 
 def _follow_or_cancel(client: Client, experiment: ExperimentView) -> ExperimentView:

@@ -28,6 +28,7 @@ SCHEMA_FILE = "accgap.schema.json"
 FIRST_SAMPLES = 1000
 USABLE_SHARE = 0.5  # leaves room for documents that turn out too short, or duplicates
 FEWEST_SAMPLES = 10
+FEW_SAMPLES = 300
 
 Domains = dict[str, dict[str, Any]]
 
@@ -75,7 +76,10 @@ def _render(spec: Path, data: Path | None, options: ImportOptions) -> str:
     environment.filters["yaml"] = _inline
     template = environment.from_string(resources.files("accgap.cli").joinpath("starter.yaml.jinja").read_text())
     is_imported = any("texts" in domain for domain in domains.values())
-    return template.render(name=spec.stem, domains=domains, is_imported=is_imported, usual=DEFAULT_SAMPLES)
+    is_small = any(domain.get("samples", FIRST_SAMPLES) < FIRST_SAMPLES for domain in domains.values())
+    return template.render(
+        name=spec.stem, domains=domains, is_imported=is_imported, is_small=is_small, usual=DEFAULT_SAMPLES
+    )
 
 
 def _domains(data: Path, relative: str, options: ImportOptions) -> Domains:
@@ -85,6 +89,8 @@ def _domains(data: Path, relative: str, options: ImportOptions) -> Domains:
         if found.text_field is None:
             raise InputError(f"say which of {', '.join(found.columns)} holds the text, with --text-field")
         samples = max(FEWEST_SAMPLES, min(FIRST_SAMPLES, int(USABLE_SHARE * found.humans(None))))
+        if samples < FEW_SAMPLES:
+            notice(f"With {samples} samples the detectors may learn little. Give more texts if you can.")
         return {name: {"corpus": source, "samples": samples}}
     if len(named := found.domains()) == 1:
         return {named[0] or name: {"texts": source}}

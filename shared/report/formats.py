@@ -118,6 +118,9 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", text)
 
 
+LATEX_ROWS = 42
+PROSE_CHARACTERS = 80
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _LATEX = str.maketrans(
     {
         **{special: "\\" + special for special in "&%$#_{}"},
@@ -137,16 +140,28 @@ _LATEX = str.maketrans(
 
 
 def to_latex(table: Table) -> str:
-    """Needs the booktabs package."""
+    """Needs booktabs and graphicx. A long table becomes several, since a float cannot leave its page."""
+    caption = _latex(" ".join([table.caption, *table.notes]))
+    return "\n".join(
+        _latex_float(table, "Continued." if start else caption, table.rows[start : start + LATEX_ROWS])
+        for start in range(0, len(table.rows), LATEX_ROWS)
+    )
 
+
+def _latex_float(table: Table, caption: str, rows: Sequence[Sequence[Cell]]) -> str:
     def line(cells: Sequence[Cell]) -> str:
         return " & ".join(map(_latex, cells)) + r" \\"
 
-    columns = "".join("l" if table.is_text(column) else "r" for column in range(len(table.header)))
-    caption = _latex(" ".join([table.caption, *table.notes]))
-    head = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{columns}}}"]
-    body = [r"\toprule", line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule"]
-    return "\n".join([*head, *body, r"\end{tabular}", r"\end{table}", ""])
+    columns = "".join(_latex_column(table, column) for column in range(len(table.header)))
+    head = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", _SHRINK_TO_FIT]
+    body = [r"\toprule", line(table.header), r"\midrule", *map(line, rows), r"\bottomrule"]
+    return "\n".join([*head, rf"\begin{{tabular}}{{{columns}}}", *body, r"\end{tabular}}", r"\end{table}", ""])
+
+
+def _latex_column(table: Table, column: int) -> str:
+    if not table.is_text(column):
+        return "r"
+    return "p{12cm}" if any(len(show(row[column])) > PROSE_CHARACTERS for row in table.rows) else "l"
 
 
 def _latex(cell: Cell) -> str:

@@ -86,7 +86,7 @@ def test_init_fits_a_spreadsheets_csv(shell):
     assert "300 rows" in shell("init", "specs/a.yaml", "--data", data, "--text-field", "Inhalt").err
     spec, [(file, _)] = read_spec("specs/a.yaml")
     assert spec["domains"] == {
-        "no: #1 [é]": {"corpus": {"dataset": ID, "text_field": "Inhalt"}, "samples": 150}
+        "no: #1 [é]": {"corpus": {"dataset": ID, "text_field": "Inhalt"}, "samples": 150, "split": [6, 0, 4]}
     }
     assert file == data.resolve()
 

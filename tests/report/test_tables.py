@@ -113,3 +113,10 @@ def test_a_name_stays_text_in_latex():
     escaped = r"{[}\$x\${]} \& \textbackslash{}input\{y\} \#\textasciitilde{}\textasciicircum{}"
     assert escaped + r" & $-$25.0 \\" in table
     assert r"{*} & -- \\" in table
+
+
+def test_a_long_latex_table_keeps_every_row_on_a_page():
+    latex = to_latex(Table("Long", ["Name", "Cue"], [[f"row{number}", "word " * 30] for number in range(100)]))
+    floats = latex.split(r"\end{table}")[:-1]
+    assert [part.count("\nrow") for part in floats] == [42, 42, 16]
+    assert all(r"\resizebox" in part and "{lp{12cm}}" in part and "Name & Cue" in part for part in floats)
