@@ -1,12 +1,13 @@
 """What every route works with, and who is calling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from accgap.api.forecasts import Forecasts
+from accgap.api.tallies import Tallies
 from accgap.db import transitions
 from accgap.db.database import Database
 from accgap.db.dispatcher import Dispatcher
@@ -23,6 +24,7 @@ class Service:
     store: ArtifactStore
     dispatcher: Dispatcher
     forecasts: Forecasts
+    tallies: Tallies = field(default_factory=Tallies)
 
     def remake(self, lost: Artifact) -> None:
         with self.database.write() as transaction:

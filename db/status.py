@@ -26,15 +26,19 @@ class Tally(NamedTuple):
     least_bytes: int | None  # of memory, among those that could start now
 
 
-def summarise(session: Session, experiment: Experiment) -> ExperimentSummary:
+def count_jobs(session: Session, experiment_id: str) -> list[Tally]:
     # No filter on a job's status, which just after a large submission misleads Postgres's planner.
     columns = (Job.kind, Job.status, ExperimentJob.cached, Job.skill)
     least_bytes = func.min(Job.memory_bytes).filter(Job.status == "queued", Job.is_ready)
     totals = (func.count(), func.sum(Job.progress), least_bytes)
     grouped = select(*columns, *totals).join(ExperimentJob).group_by(*columns)
-    tallies = [
-        Tally(*row) for row in session.execute(grouped.where(ExperimentJob.experiment_id == experiment.id))
-    ]
+    return [Tally(*row) for row in session.execute(grouped.where(ExperimentJob.experiment_id == experiment_id))]
+
+
+def summarise(
+    session: Session, experiment: Experiment, tallies: list[Tally] | None = None
+) -> ExperimentSummary:
+    tallies = tallies or count_jobs(session, experiment.id)
     by_kind = defaultdict(list)
     for tally in sorted(tallies, key=lambda tally: KINDS.index(tally.kind)):
         by_kind[tally.kind].append(tally)

@@ -79,7 +79,9 @@ def list_experiments(
 @router.get("/{experiment_id}")
 def read(service: TheService, experiment_id: Id) -> ExperimentView:
     with service.database.read() as session:
-        return service.forecasts.add_to(_view(session, experiments.get(session, experiment_id)), session)
+        experiment = experiments.get(session, experiment_id)
+        view = _view(session, experiment, service.tallies.of(session, experiment_id))
+        return service.forecasts.add_to(view, session)
 
 
 @router.post("/{experiment_id}/cancel")
@@ -118,12 +120,13 @@ def _steer(
         require_owner(caller, experiment.owner)
         action(transaction, experiment)
     service.forecasts.forget()
+    service.tallies.forget()
     service.dispatcher.wake_workers()
     return read(service, experiment_id)
 
 
-def _view(session: Session, experiment: Experiment) -> ExperimentView:
-    summary = status.summarise(session, experiment)
+def _view(session: Session, experiment: Experiment, tallies: list[status.Tally]) -> ExperimentView:
+    summary = status.summarise(session, experiment, tallies)
     failed = status.job_rows().where(ExperimentJob.experiment_id == experiment.id, Job.status == "failed")
     failures = status.describe_jobs(session, failed.limit(FAILURES_SHOWN)) if summary.progress.failed else []
     return ExperimentView(**dict(summary), failures=failures, spec=experiment.spec)
