@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from accgap.shared.errors import InputError
+from accgap.workers.batching import TEXTS_AT_ONCE
 from accgap.workers.detectors.base import untrained_classifier
 from accgap.workers.detectors.classifier import Classifier
 from accgap.workers.detectors.forward import has_lean_pass
@@ -40,7 +41,10 @@ def train(
             f"{len(machine)}; give the training split more documents"
         )
     classifier = untrained_classifier(base, settings.max_length, settings.dtype, seed)
-    texts = classifier.encode([*human, *machine])
+    both = [*human, *machine]
+    # In parts: the tokenizer's own record of a text is many times the size of its ids.
+    parts = (both[start : start + TEXTS_AT_ONCE] for start in range(0, len(both), TEXTS_AT_ONCE))
+    texts = [text for part in parts for text in classifier.encode(part)]
     labels = torch.tensor([0] * len(human) + [1] * len(machine))
     is_lean, names = has_lean_pass(classifier.model), list(texts[0])
 
