@@ -7,13 +7,13 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from accgap.api.findings import domain_scores
+from accgap.api.findings import domain_results, domain_scores
 from accgap.api.service import Service
 from accgap.api.study import Study, open_study
 from accgap.db import detections, experiments, stored
 from accgap.db.models import Experiment, Job
 from accgap.shared.analysis.metrics import measure
-from accgap.shared.analysis.results import Metrics
+from accgap.shared.analysis.results import AnalysisOptions, Metrics
 from accgap.shared.analysis.thresholds import fit_threshold
 from accgap.shared.artifacts.outputs import SCORES_FILE
 from accgap.shared.detector_views import DEFAULT_FPR, DetectorDetail, DetectorView
@@ -59,6 +59,7 @@ def describe(service: Service, short_id: str, experiment_id: str | None) -> Dete
             text=study.summary_of(lineage.corpus).get("rule", {}),
             training_texts=_training_texts(study, view, lineage),
             results=_results(study, view),
+            learned_nothing=_learned_nothing(study, view),
             threshold=None if human is None else fit_threshold(np.asarray(human["score"]), DEFAULT_FPR),
         )
 
@@ -96,6 +97,14 @@ def _training_texts(study: Study, view: DetectorView, lineage: Lineage) -> dict[
             counts.update(study.summary_of(key).get("texts", {}))
     texts = study.domains[view.domain].texts
     return {name: counts[texts[name]] for name in view.generators if texts[name] in counts}
+
+
+def _learned_nothing(study: Study, view: DetectorView) -> str | None:
+    fewest = AnalysisOptions(resamples=100)  # the mark does not depend on them
+    found = domain_results(study, view.domain, fewest, baselines=())
+    if view.kind == "generator":
+        return found.acc_gap.learned_nothing.get(view.name)
+    return found.detectors[view.name].learned_nothing
 
 
 def _results(study: Study, view: DetectorView) -> dict[str, Metrics[float | None]]:

@@ -30,6 +30,7 @@ def detector(found: DetectorDetail) -> RenderableType:
         plain(f"{found.name} in {found.domain} ({found.id}): {found.status}", "bold"),
         f"{found.model}, trained on {', '.join(found.generators)} with seed {found.seed}",
         table(("tested on", "accuracy", "AUROC"), rows),
+        *warning_lines([found.learned_nothing and f"It learned nothing: {found.learned_nothing}."]),
         *_threshold(found.threshold),
     )
 

@@ -101,6 +101,8 @@ class DetectorDetail(DetectorView):
     """Machine texts per generator. Each was set against a human text."""
     results: dict[str, Metrics[float | None]]
     """On each generator's test set that has been scored, for this seed alone."""
+    learned_nothing: str | None
+    """Why its study marks it so, for this seed or another."""
     threshold: Threshold | None
     """At the default false-positive rate. Null until the human test texts are scored."""
 

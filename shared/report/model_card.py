@@ -10,7 +10,7 @@ CARD = """---
 
 # Detector {id}
 
-A classifier of text as `human` or `machine`, trained with accgap.
+A classifier of text as `human` or `machine`, trained with accgap.{mark}
 
 ```python
 from transformers import pipeline
@@ -50,6 +50,7 @@ score = logits["machine"] - logits["human"]
 def model_card(detector: DetectorDetail) -> str:
     return CARD.format(
         id=detector.id,
+        mark=f" **It learned nothing:** {detector.learned_nothing}." if detector.learned_nothing else "",
         metadata=yaml.safe_dump(_metadata(detector)),
         facts=to_markdown(_facts(detector)),
         preparing=_preparing(detector),

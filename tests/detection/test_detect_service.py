@@ -295,3 +295,15 @@ def test_without_a_free_worker_there_is_a_detection_to_poll_and_cancel(service, 
         assert not any(each.done() for each in waiting)
         assert service.http.post(f"{path}/cancel").json()["status"] == "cancelled"
         assert {each.result().json()["status"] for each in waiting} == {"cancelled"}
+
+
+def test_a_detector_that_learned_nothing_is_marked(service, model_root, tmp_path):
+    domain = {"texts": service.upload(as_jsonl(labelled(range(100), "salad"))), "split": [6, 0, 4]}
+    detector = {"model": str(model_root / "encoder"), "learning_rate": 1e-9}
+    study = service.finish(service.submit({"domains": {"cut": domain}, "detector": detector}))["id"]
+    marks = service.get(f"/experiments/{study}/results").json()["domains"]["cut"]["acc_gap"]["learned_nothing"]
+    assert marks
+    for each in service.get("/detectors", experiment=study).json()["items"]:
+        assert service.get(f"/detectors/{each['id']}").json()["learned_nothing"] == marks.get(each["name"])
+        card = (download(service, each["id"], tmp_path) / "README.md").read_text()
+        assert ("learned nothing" in card) == (each["name"] in marks)
