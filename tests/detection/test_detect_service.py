@@ -278,10 +278,16 @@ def test_unknown_ids_are_not_found(service, study, ids):
         assert service.http.get(path).status_code == 404
 
 
-def test_without_a_free_worker_there_is_a_detection_to_poll_and_cancel(service, ids):
+@pytest.fixture
+def drained(service, ids):
     admin = service.client_for("root", "admin")
     (worker,) = (each["name"] for each in service.get("/workers").json()["items"] if each["lane"] == "compute")
     assert admin.post(f"/workers/{worker}/drain").is_success
+    yield
+    assert admin.post(f"/workers/{worker}/resume").is_success
+
+
+def test_without_a_free_worker_there_is_a_detection_to_poll_and_cancel(service, ids, drained):
     response = service.http.post(
         f"/detectors/{ids['cut', 'a']}/detect", json={"texts": ["not yet"], "wait": 0.1}
     )
