@@ -17,7 +17,7 @@ chaos: $(INSTALLED)
 	CHAOS_FAULTS=200 $(BIN)/pytest -s tests/chaos
 
 bench: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints/dev.txt accelerate ctranslate2
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints/dev.txt ctranslate2
 	$(BIN)/python -m benchmarks $(BENCH)
 
 lint: $(INSTALLED)

@@ -1,6 +1,12 @@
-"""The study of `service.py` as one plain transformers script. It is timed with its imports, as a runner is."""
+"""The study of `service.py` as one plain transformers script. Its imports are not timed."""
 
+from transformers import AutoTokenizer
+
+from benchmarks.generation import with_generate
+from benchmarks.machine import DTYPE
+from benchmarks.matrix import cell_accuracy
 from benchmarks.texts import DOCUMENT_TOKENS, STUDY_TEXT, TRAIN_SHARE, make_texts
+from benchmarks.training import LIKE_OURS, with_trainer
 from benchmarks.trial import Timing, Trial, timed
 
 SCORING_BATCH = 16
@@ -11,12 +17,6 @@ def run(trial: Trial) -> Timing:
 
 
 def _study(trial: Trial) -> int:
-    from transformers import AutoTokenizer
-
-    from benchmarks.machine import DTYPE
-    from benchmarks.matrix import cell_accuracy
-    from benchmarks.training import LIKE_OURS, with_trainer
-
     documents = [text.split() for text in make_texts(trial.texts, tokens=DOCUMENT_TOKENS)]
     human = [" ".join(words[: STUDY_TEXT["length_tokens"]]) for words in documents]
     prompts = [" ".join(words[: STUDY_TEXT["prompt_tokens"]]) for words in documents]
@@ -31,8 +31,6 @@ def _study(trial: Trial) -> int:
 
 
 def _continue(trial: Trial, generator: int, prompts: list[str]) -> list[str]:
-    from benchmarks.generation import with_generate
-
     write, tokens = (
         with_generate(trial.folder(generator)),
         STUDY_TEXT["length_tokens"] - STUDY_TEXT["prompt_tokens"],

@@ -1,4 +1,4 @@
-"""A study of two generators on a service that is up and has nothing stored, from the upload to the results."""
+"""A study of two generators on a service that is idle and has nothing stored, from the upload to the results."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
+import psutil
 from sqlalchemy import select
 
 from accgap.db.database import Database
@@ -18,18 +19,20 @@ from accgap.db.models import Job
 from accgap.db.transitions import Claim
 from accgap.shared.artifacts.outputs import Output
 from accgap.shared.artifacts.store import ArtifactStore
-from accgap.shared.plan.jobs import input_keys
+from accgap.shared.plan.jobs import COMPUTE, LIGHT, input_keys
 from accgap.shared.plan.params import PARAMS
 from accgap.shared.settings import load_settings
 from accgap.workers.handlers.context import Context
 from accgap.workers.handlers.table import handler_for
 from accgap.workers.model_slot import ModelSlot
+from accgap.workers.preloading import preload
 from benchmarks.texts import DOCUMENT_TOKENS, STUDY_TEXT, TRAIN_SHARE, make_texts
 from benchmarks.trial import Timing, Trial, ignore, timed
 
 ACCGAP = [sys.executable, "-m", "accgap.cli"]
 POLL_SECONDS = 0.25
 START_SECONDS = 300
+IDLE_SHARE = 0.1  # of a core
 
 
 def one_worker(trial: Trial) -> Timing:
@@ -50,6 +53,8 @@ def in_one_process(trial: Trial) -> Timing:
     """The jobs alone: the upload, the planning and the analysis count as the service's overhead."""
     with running_service(trial, lanes=[]) as http:
         _submit(trial, http)
+        for lane in (LIGHT, COMPUTE):
+            preload(lane)
         return timed(lambda: _call_handlers() or trial.texts)
 
 
@@ -119,13 +124,23 @@ def running_service(trial: Trial, lanes: list[str]) -> Iterator[httpx.Client]:
         access = {"base_url": f"http://127.0.0.1:{port}/v1", "headers": {"Authorization": f"Bearer {token}"}}
         http = stack.enter_context(httpx.Client(**access, timeout=None, trust_env=False))
         _wait_until(lambda: len(http.get("/workers").json()["items"]) == len(lanes))
+        _wait_until(_is_idle)
         yield http
+
+
+def _is_idle() -> bool:
+    def busy_seconds() -> float:
+        return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+
+    before = busy_seconds()
+    time.sleep(1)
+    return busy_seconds() - before < IDLE_SHARE
 
 
 def _wait_until(is_up: Callable[[], bool]) -> None:
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
+        with suppress(httpx.TransportError, psutil.NoSuchProcess):
             if is_up():
                 return
         time.sleep(POLL_SECONDS)

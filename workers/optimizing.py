@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -62,8 +61,17 @@ def optimize(
         return replayer(torch.tensor(share), *load(part))
 
     replayer = Replayer(add_gradient, device, may_record=may_record)
-    # A recording adds to the gradients where they first lay.
-    forget = partial(optimizer.zero_grad, set_to_none=not replayer.records)
+    tables = {each.weight for each in model.modules() if isinstance(each, torch.nn.Embedding) and each.sparse}
+    for table in tables:
+        table.grad = torch.zeros_like(table)  # Adam takes no sparse gradient
+
+    def forget() -> None:
+        for weights in model.parameters():
+            # A recording adds to the gradients where they first lay.
+            if weights.grad is not None and (replayer.records or weights in tables):
+                weights.grad.zero_()
+            else:
+                weights.grad = None
 
     torch.manual_seed(seed)  # for dropout
     model.train()

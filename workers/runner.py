@@ -26,19 +26,21 @@ from accgap.workers.generators.openai_ledger import OutOfBudgetError
 from accgap.workers.handlers.context import Context
 from accgap.workers.handlers.table import handler_for
 from accgap.workers.model_slot import DeviceTakenError, ModelSlot
+from accgap.workers.preloading import preload
 
 REPORT_SECONDS = 0.2
 
 logger = logging.getLogger("accgap.runner")
 
 
-def main(connection: Connection, scratch: Path) -> None:
+def main(connection: Connection, scratch: Path, lane: str) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("accgap").setLevel(logging.INFO)
     claims: queue.SimpleQueue[Claim] = queue.SimpleQueue()
     threading.Thread(target=_receive, args=(connection, claims, scratch), daemon=True).start()
     settings = load_settings()
     database, store, slot = Database(settings), ArtifactStore.from_settings(settings), ModelSlot()
+    preload(lane, claims.empty)
     while True:
         claim = claims.get()
         folder = scratch / f"{claim.job_id}.{claim.attempt}"
@@ -104,4 +106,4 @@ def _produce(context: Context) -> Output:
 
 
 if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])), Path(sys.argv[2]))
+    main(Connection(int(sys.argv[1])), Path(sys.argv[2]), sys.argv[3])

@@ -26,7 +26,7 @@ ENVIRONMENT = {
 
 
 class RunnerProcess:
-    def __init__(self, scratch_root: Path) -> None:
+    def __init__(self, scratch_root: Path, lane: str) -> None:
         """Raises OSError if it cannot start, as on a full disk."""
         self._connection, theirs = Pipe()
         with theirs, ExitStack() as stack:
@@ -35,7 +35,7 @@ class RunnerProcess:
             output = stack.enter_context((scratch / "log").open("ab"))
             self._log = stack.enter_context((scratch / "log").open(encoding="utf-8", errors="replace"))
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "accgap.workers.runner", str(theirs.fileno()), str(scratch)],
+                [sys.executable, "-P", "-m", "accgap.workers.runner", str(theirs.fileno()), str(scratch), lane],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=output,

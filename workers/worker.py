@@ -18,6 +18,7 @@ from accgap.shared.artifacts.store import ArtifactStore
 from accgap.shared.errors import UnavailableError
 from accgap.shared.plan.jobs import loaded_model
 from accgap.shared.settings import Settings
+from accgap.shared.views import Lane
 from accgap.workers import messages
 from accgap.workers.runner_process import RunnerProcess
 
@@ -28,8 +29,8 @@ logger = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, settings: Settings, database: Database, member: pool.Member) -> None:
-        self._settings, self._database, self._member = settings, database, member
+    def __init__(self, settings: Settings, database: Database, member: pool.Member, lane: Lane) -> None:
+        self._settings, self._database, self._member, self._lane = settings, database, member, lane
         self._store = ArtifactStore.from_settings(settings)
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._runner: RunnerProcess | None = None
@@ -61,13 +62,17 @@ class Worker:
         try:
             with self._database.write() as transaction:
                 claim = pool.claim(transaction, self._member, self._model)
-                must_leave = not claim and self._runner and pool.is_drained(transaction, self._member)
+                is_drained = not claim and pool.is_drained(transaction, self._member)
+            must_leave = is_drained and self._runner
             if claim:
                 if self._model not in (None, loaded_model(claim.params)):
                     dispatcher.wake_workers()  # the scores that were left to this worker are anyone's now
                 self._work_on(claim)
             elif must_leave:
                 self._kill_runner()
+            elif not is_drained:
+                with suppress(OSError):  # a job would report it
+                    self._live_runner()  # which preloads its libraries meanwhile
         except Exception:
             # A job that was claimed is counted as lost at the next claim, so this cannot repeat for ever.
             logger.exception("could not claim or run a job")
@@ -148,7 +153,7 @@ class Worker:
     def _live_runner(self) -> RunnerProcess:
         if self._runner is None or not self._runner.is_alive:
             self._kill_runner()
-            self._runner = RunnerProcess(self._settings.folder("scratch"))
+            self._runner = RunnerProcess(self._settings.folder("scratch"), self._lane)
         return self._runner
 
     def _kill_runner(self) -> None:

@@ -5,6 +5,9 @@ from functools import partial
 import pytest
 import torch
 import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import binomtest
 
 from accgap.workers.detectors import forward, layouts
 from accgap.workers.detectors.architectures import ARCHITECTURES
@@ -45,7 +48,7 @@ def with_gradients(classifier, logits):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_logits_and_gradients_are_the_stock_models(tmp_path, monkeypatch, architecture, layout):
-    monkeypatch.setattr(forward, "choose_layout", LAYOUTS[layout])
+    monkeypatch.setattr(forward, "choose_layout", lambda _device: LAYOUTS[layout])
     classifier = lively_classifier(tmp_path, architecture, num_hidden_groups=2, inner_group_num=2)
     expected = with_gradients(classifier, stock(classifier, TEXTS))
     torch.testing.assert_close(
@@ -64,10 +67,29 @@ def test_packed_weights_give_the_stock_logits_and_follow_a_training_step(tmp_pat
         optimizer.step()
 
 
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.integers(1, 50) | st.sampled_from([16, 32]), min_size=1, max_size=6), st.booleans())
+def test_attention_in_length_groups_is_attention_text_by_text(lengths, first_only):
+    torch.manual_seed(0)
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    states = torch.randn(3, *mask.shape, 12, requires_grad=True)
+
+    def attend(layout):
+        query, key, value = map(layout.arrange, states)
+        return layout.attend(layout.first_positions(query) if first_only else query, key, value, rate=0)
+
+    padded = attend(Padded(mask, heads=3))
+    expected = padded[:, 0] if first_only else padded[mask]
+    found, weights = attend(Packed(mask, heads=3))[: len(expected)], torch.randn_like(expected)
+    torch.testing.assert_close(
+        *((each, torch.autograd.grad(each, states, weights)) for each in (found, expected))
+    )
+
+
 def test_dropping_attention_weights_keeps_their_mean():
     torch.manual_seed(0)
-    states, layout = torch.ones(400, 8), Packed(torch.ones(1, 400, dtype=torch.long))
-    attended = layout.attend(*[layout.arrange(states[None])] * 3, heads=2, rate=0.25)[:400]
+    states, layout = torch.ones(400, 8), Packed(torch.ones(1, 400, dtype=torch.long), heads=2)
+    attended = layout.attend(*[layout.arrange(states[None])] * 3, rate=0.25)[:400]
     assert attended.mean().item() == pytest.approx(1, abs=0.005)
     assert attended.std() > 0.01
 
@@ -97,7 +119,7 @@ def test_dropout_has_the_stock_models_places_and_rates(tmp_path, monkeypatch, ar
     stock(classifier, TEXTS[:1])
     expected = rates.copy()
     rates.clear()
-    monkeypatch.setattr(forward, "choose_layout", LAYOUTS[layout])
+    monkeypatch.setattr(forward, "choose_layout", lambda _device: LAYOUTS[layout])
     monkeypatch.setattr(layouts, "drop", record)
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", lambda *a: record(a[0], a[4]))
     lean(classifier, TEXTS[:1])
@@ -105,8 +127,16 @@ def test_dropout_has_the_stock_models_places_and_rates(tmp_path, monkeypatch, ar
     assert rates.count(0.12) == 4
 
 
+@pytest.mark.parametrize("rate", [0.001, 0.1, 0.25, 0.9])
+def test_cheap_dropout_has_the_exact_rate(rate):
+    torch.manual_seed(0)
+    count = 4_000_000
+    dropped = count - int(layouts.drop(torch.ones(count), rate).count_nonzero())
+    assert binomtest(dropped, count, rate).pvalue > 0.001
+
+
 def test_cheap_dropout_is_unbiased_independent_and_seeded():
-    dropout = partial(Packed(torch.ones(1, 1, dtype=torch.long)).add_dropped, torch.zeros(()))
+    dropout = partial(Packed(torch.ones(1, 1, dtype=torch.long), heads=1).add_dropped, torch.zeros(()))
     torch.manual_seed(0)
     first, second = dropout(torch.ones(999, 1001), 0.1), dropout(torch.ones(999, 1001), 0.1)
     assert first.unique().tolist() == pytest.approx([0, 1 / 0.9])

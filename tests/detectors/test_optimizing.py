@@ -46,6 +46,30 @@ def test_the_steps_are_those_of_plain_adam_with_the_stock_schedule(schedule, sto
     assert heard == [step / 20 for step in range(1, 21)]
 
 
+def test_a_sparse_table_learns_what_a_dense_one_does():
+    def learned(sparse):
+        torch.manual_seed(0)
+        table = torch.nn.Embedding(50, 4, padding_idx=0, sparse=sparse)
+        rows = torch.randint(50, (40, 6))
+        optimize(
+            table,
+            lambda numbers: [rows[numbers]],
+            lambda ids: table(ids).sum(1).sin().mean(),
+            [1] * len(rows),
+            epochs=2,
+            learning_rate=0.1,
+            batch_size=4,
+            schedule="linear",
+            warmup=0,
+            dtype=torch.float32,
+            seed=0,
+            progress=lambda _share: None,
+        )
+        return table.weight
+
+    torch.testing.assert_close(learned(sparse=True), learned(sparse=False))
+
+
 def test_a_long_run_has_a_short_curve_of_means():
     model, losses = torch.nn.Linear(1, 1), iter(range(200))
     curve, _ = optimize(

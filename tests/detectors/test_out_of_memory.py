@@ -61,7 +61,7 @@ def test_a_detector_learns_the_same_in_micro_batches(tmp_path, most, micro_batch
 @pytest.mark.parametrize("most", [7, 3])
 @pytest.mark.parametrize("architecture", ENCODER_ARCHITECTURES)
 def test_a_detector_learns_the_same_from_recorded_steps(tmp_path, monkeypatch, architecture, most):
-    monkeypatch.setattr(forward, "choose_layout", Padded)
+    monkeypatch.setattr(forward, "choose_layout", lambda _device: Padded)
     base = save_tiny_encoder(tmp_path, architecture)
     with holding(most, in_backward=True):
         plain, plain_run = trained(base, batch_size=7, epochs=8)

@@ -1,4 +1,4 @@
-"""Our training, with its lean forward pass and its own dropout, against the stock model in the stock loop."""
+"""Our training, with its lean forward pass and its own dropout, against the stock model in `Trainer`."""
 
 import random
 from dataclasses import replace
@@ -25,36 +25,36 @@ def overlapping_styles(count, seed):
     ]
 
 
-def stock_detector(base, human, machine, seed):
+def stock_detector(base, human, machine, seed, output):
     torch.manual_seed(seed)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(base).train()
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(base)
     tokenizer = transformers.AutoTokenizer.from_pretrained(base)
     rows = [
         {**tokenizer(text), "label": label} for label, texts in enumerate([human, machine]) for text in texts
     ]
-    collate = transformers.DataCollatorWithPadding(tokenizer)
-    batches = torch.utils.data.DataLoader(rows, SETTINGS.batch_size, shuffle=True, collate_fn=collate)
-    steps = SETTINGS.epochs * len(batches)
-    optimizer = torch.optim.AdamW(model.parameters(), SETTINGS.learning_rate, weight_decay=0)
-    schedule = transformers.get_scheduler("linear", optimizer, int(SETTINGS.warmup * steps), steps)
-    for _ in range(SETTINGS.epochs):
-        for batch in batches:
-            model(**batch).loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)  # as `Trainer` does
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
+    arguments = transformers.TrainingArguments(
+        output,
+        num_train_epochs=SETTINGS.epochs,
+        learning_rate=SETTINGS.learning_rate,
+        per_device_train_batch_size=SETTINGS.batch_size,
+        warmup_steps=SETTINGS.warmup,
+        seed=seed,
+        save_strategy="no",
+        report_to="none",
+        use_cpu=True,
+    )
+    transformers.Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer).train()
     return Classifier(model, tokenizer, "float32")
 
 
-def test_accuracy_over_three_seeds_is_within_noise_of_the_stock_loops(model_root):
+def test_accuracy_over_three_seeds_is_within_noise_of_trainers(model_root, tmp_path):
     base, texts, held_out = (
         model_root / "encoder",
         overlapping_styles(400, seed=0),
         overlapping_styles(500, seed=1),
     )
     ours = [accuracy(train(base, *texts, SETTINGS, seed, ignore)[0], *held_out) for seed in SEEDS]
-    stock = [accuracy(stock_detector(base, *texts, seed), *held_out) for seed in SEEDS]
+    stock = [accuracy(stock_detector(base, *texts, seed, tmp_path), *held_out) for seed in SEEDS]
     assert 0.8 < np.mean(stock) < 0.95
     standard_error = np.sqrt(
         np.mean(stock) * (1 - np.mean(stock)) / 1000

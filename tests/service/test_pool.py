@@ -87,6 +87,20 @@ def test_draining_frees_the_device_and_resuming_takes_the_job_up_again(service):
     service.http.post(f"/experiments/{experiment}/cancel")
 
 
+def test_an_idle_worker_has_its_libraries_loaded_and_a_drained_one_has_no_runner(service):
+    def has_torch(worker):
+        runners = psutil.Process(worker.pid).children()
+        return any("libtorch" in region.path for runner in runners for region in runner.memory_maps())
+
+    name = compute_worker(service)["name"]
+    service.admin.post(f"/workers/{name}/drain", params={"at_once": True})
+    wait_for(lambda: not psutil.Process(service.workers[0].pid).children())
+    service.admin.post(f"/workers/{name}/resume")
+    wait_for(lambda: has_torch(service.workers[0]), ignoring=psutil.NoSuchProcess)
+    assert compute_worker(service)["job"] is None
+    assert not has_torch(service.workers[1])
+
+
 def test_an_admin_sets_a_weight_and_a_cap_apart(service):
     def change(**values):
         return service.admin.patch("/users/root", json=values)

@@ -80,6 +80,11 @@ class Classifier:
         return scores.cpu().numpy()[np.argsort(order)]
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
+        """In parts: the tokenizer's own record of a text is many times the size of its ids."""
+        parts = (texts[start : start + TEXTS_AT_ONCE] for start in range(0, len(texts), TEXTS_AT_ONCE))
+        return [text for part in parts for text in self._encode_at_once(part)]
+
+    def _encode_at_once(self, texts: Sequence[str]) -> list[Encoded]:
         columns = self.tokenizer(list(texts), truncation=True, return_attention_mask=True)
         if not all(columns["input_ids"]):
             raise InputError("a text holds no token that the detector can read; leave out empty texts")

@@ -24,17 +24,26 @@ def has_lean_pass(model: PreTrainedModel) -> bool:
     return model.config.model_type in ARCHITECTURES and not getattr(model.config, "is_decoder", False)
 
 
-def choose_layout(mask: Tensor) -> Packed | Padded:
-    return Packed(mask) if mask.is_cpu else Padded(mask)
+def choose_layout(device: torch.device) -> type[Packed | Padded]:
+    return Packed if device.type == "cpu" else Padded
+
+
+def prepare_for_training(model: PreTrainedModel) -> None:
+    """A CPU is slow to fill a new gradient for the whole vocabulary at each pass."""
+    if has_lean_pass(model) and choose_layout(model.device) is Packed:
+        for table in model.modules():
+            if isinstance(table, nn.Embedding):
+                table.sparse = True
 
 
 class _LeanPass:
     def __init__(self, model: PreTrainedModel, dtype: torch.dtype) -> None:
         self._model, self._parts, self._dtype = model, ARCHITECTURES[model.config.model_type](model), dtype
+        self._heads = model.config.num_attention_heads
         self._frozen: list[Block] = []
 
     def __call__(self, batch: Batch) -> Tensor:
-        layout = choose_layout(batch["attention_mask"])
+        layout = choose_layout(self._model.device)(batch["attention_mask"], self._heads)
         *blocks, last = self._blocks()
         hidden = layout.arrange(self._parts.embeddings(batch["input_ids"]))
         for block in blocks:
@@ -53,12 +62,10 @@ class _LeanPass:
 
     def _run(self, block: Block, layout: Packed | Padded, hidden: Tensor, context: Tensor) -> Tensor:
         """The block's output at the positions in `hidden`, which attend to all those in `context`."""
-        heads, training = self._model.config.num_attention_heads, self._model.training
+        training = self._model.training
         read = context.to(self._dtype)
         query = block.query(read if hidden is context else hidden.to(self._dtype))
-        attended = layout.attend(
-            query, block.key(read), block.value(read), heads, training * block.weights_dropout
-        )
+        attended = layout.attend(query, block.key(read), block.value(read), training * block.weights_dropout)
         update = block.attention_output(attended)
         hidden = block.attention_norm(layout.add_dropped(hidden, update, training * block.attention_dropout))
         update = block.contract(block.activation(block.expand(hidden.to(self._dtype))))

@@ -7,10 +7,9 @@ from pathlib import Path
 import torch
 
 from accgap.shared.errors import InputError
-from accgap.workers.batching import TEXTS_AT_ONCE
 from accgap.workers.detectors.base import untrained_classifier
 from accgap.workers.detectors.classifier import Classifier
-from accgap.workers.detectors.forward import has_lean_pass
+from accgap.workers.detectors.forward import has_lean_pass, prepare_for_training
 from accgap.workers.optimizing import Run, optimize
 
 LENGTH_STEP = 16  # so that a few recordings serve all the batches
@@ -41,12 +40,10 @@ def train(
             f"{len(machine)}; give the training split more documents"
         )
     classifier = untrained_classifier(base, settings.max_length, settings.dtype, seed)
-    both = [*human, *machine]
-    # In parts: the tokenizer's own record of a text is many times the size of its ids.
-    parts = (both[start : start + TEXTS_AT_ONCE] for start in range(0, len(both), TEXTS_AT_ONCE))
-    texts = [text for part in parts for text in classifier.encode(part)]
+    texts = classifier.encode([*human, *machine])
     labels = torch.tensor([0] * len(human) + [1] * len(machine))
     is_lean, names = has_lean_pass(classifier.model), list(texts[0])
+    prepare_for_training(classifier.model)
 
     def load(numbers: list[int]) -> list[torch.Tensor]:
         padded = classifier.pad([texts[number] for number in numbers], LENGTH_STEP if is_lean else 1)
