@@ -26,6 +26,7 @@ from accgap.api.routes import (
     storage,
 )
 from accgap.api.service import Service, authenticate
+from accgap.api.tallies import Tallies
 from accgap.db.database import Database
 from accgap.db.dispatcher import Dispatcher
 from accgap.shared.artifacts.store import ArtifactStore
@@ -40,7 +41,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Database(settings)) as database, Dispatcher(settings, database) as dispatcher:
             store = ArtifactStore.from_settings(settings)
-            service = Service(settings, database, store, dispatcher, Forecasts(database))
+            service = Service(settings, database, store, dispatcher, Forecasts(database), Tallies(database))
             metrics.register(PoolMetrics(service))
             app.state.service, app.state.metrics, app.state.readiness = service, metrics, Readiness(service)
             yield

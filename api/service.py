@@ -1,6 +1,6 @@
 """What every route works with, and who is calling."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -24,7 +24,7 @@ class Service:
     store: ArtifactStore
     dispatcher: Dispatcher
     forecasts: Forecasts
-    tallies: Tallies = field(default_factory=Tallies)
+    tallies: Tallies
 
     def remake(self, lost: Artifact) -> None:
         with self.database.write() as transaction:

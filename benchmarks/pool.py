@@ -1,6 +1,5 @@
 """The API and the queue with many jobs stored, on real Postgres and Redis: python -m benchmarks.pool"""
 
-import asyncio
 import random
 import statistics
 import tempfile
@@ -14,7 +13,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import httpx
 import yaml
 from sqlalchemy import func, select, text, update
 
@@ -26,6 +24,7 @@ from accgap.db.stored import pinned
 from accgap.shared.datasets.presets import PRESETS
 from accgap.shared.settings import Settings
 from accgap.shared.spec.experiment import Spec
+from benchmarks.polling import poll
 from tests.support.deployments import Deployment, as_jsonl, environment, human_rows, lab, tiny_spec
 from tests.support.plans import pinned_spec, plan_of
 from tests.support.queue import output_of
@@ -33,7 +32,6 @@ from tests.support.servers import Redis, postgres_server
 from tests.support.tiny_models import save_tiny_encoder, save_tiny_generator
 
 SIZES = [(10_000, 5), (100_000, 50)]  # jobs stored, and clients
-POLL_SECONDS = 20
 OPEN_EXPERIMENTS = 5
 GPUS = 8
 JOB_SECONDS = 3
@@ -65,7 +63,10 @@ def measure_a_busy_pool(
     views = [answer.raise_for_status().json() for answer in answers]
     report(f"submitting {views[0]['progress']['total']:,} jobs", [a.elapsed.total_seconds() for a in answers])
     with busy_workers(database) as claims:
-        report("status", asyncio.run(poll(deployment, [view["id"] for view in views], clients)))
+        report(
+            "status",
+            poll(deployment.http, [f"/experiments/{random.choice(views)['id']}" for _ in range(clients)]),
+        )
     report("claim", claims)
 
 
@@ -161,23 +162,6 @@ def busy_workers(database: Database) -> Iterator[list[float]]:
             stopping.set()
         for worker in workers:
             worker.result()
-
-
-async def poll(deployment: Deployment, experiment_ids: list[str], clients: int) -> list[float]:
-    latencies = []
-
-    async def client(http: httpx.AsyncClient, experiment_id: str) -> None:
-        start = time.monotonic() + 1 + random.random()
-        async with http:
-            for second in range(POLL_SECONDS):
-                await asyncio.sleep(start + second - time.monotonic())
-                answer = await http.get(f"/experiments/{experiment_id}")
-                latencies.append(answer.raise_for_status().elapsed.total_seconds())
-
-    options = {"base_url": deployment.http.base_url, "headers": deployment.http.headers, "verify": False}
-    connections = [httpx.AsyncClient(**options) for _ in range(clients)]
-    await asyncio.gather(*(client(http, random.choice(experiment_ids)) for http in connections))
-    return latencies
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A study of two generators on a service that is idle and has nothing stored, from the upload to the results."""
+"""A study of two generators on an idle service with nothing stored, from the upload to the results."""
 
 import json
 import os

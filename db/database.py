@@ -16,6 +16,7 @@ from accgap.shared.settings import Settings
 
 WRITE_LOCK = 0xACC6A9
 BUSY_SECONDS = 60
+CONNECTIONS = 15  # to Postgres, opened as they are needed
 
 
 class Transaction(Session):
@@ -82,7 +83,11 @@ def _create_engine(settings: Settings) -> Engine:
         url = None
     if url and url.get_backend_name() in ("postgres", "postgresql"):
         return create_engine(
-            url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, connect_args={"connect_timeout": 10}
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            pool_size=CONNECTIONS,
+            max_overflow=0,  # an overflow connection is closed after use, so each burst would connect anew
+            connect_args={"connect_timeout": 10},
         )
     if url and url.get_backend_name() == "sqlite":
         settings.folder()

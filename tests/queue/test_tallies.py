@@ -12,7 +12,7 @@ def test_only_a_large_experiments_count_is_shared_and_only_briefly(
 ):
     monkeypatch.setattr(tallies, "LARGE_JOBS", large)
     monkeypatch.setattr(tallies, "FRESH_SECONDS", fresh_seconds)
-    experiment, kept = queue.submit("ab"), tallies.Tallies()
+    experiment, kept = queue.submit("ab"), tallies.Tallies(queue.database)
 
     def statuses():
         with queue.database.read() as session:

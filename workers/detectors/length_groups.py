@@ -30,8 +30,8 @@ class LengthGroups:
 class Seating:
     """Moves (rows, width) to a (texts * heads, positions, width / heads) for each group, and back.
 
-    `groups` give the row at each (text, position). The last row may be in many places. Every other row is in one,
-    or in none if it is a filler. Fillers and padding stand in for each other, as neither has a gradient."""
+    `groups` give the row at each (text, position). Padding reads the last row, and fillers read the last
+    position. Neither has a gradient, so the move back is also the backward pass."""
 
     def __init__(self, groups: Sequence[Tensor], rows: int, heads: int) -> None:
         self._rows, self._heads = rows, heads
