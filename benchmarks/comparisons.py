@@ -23,8 +23,8 @@ def _training(model: str, texts: int, *peers: Contender) -> Comparison:
     return Comparison("texts", [model], texts, [_ours("training:ours"), *peers], fewest_texts=16)
 
 
-def _study(*contenders: Contender) -> Comparison:
-    return Comparison("documents", STUDY_MODELS, 256, list(contenders), fewest_texts=20)
+def _study(documents: int, *contenders: Contender) -> Comparison:
+    return Comparison("documents", STUDY_MODELS, documents, list(contenders), fewest_texts=20)
 
 
 COMPARISONS = {
@@ -40,7 +40,7 @@ COMPARISONS = {
             first_batch=32,
             prepare="generation:convert_for_ctranslate",
         ),
-        VLLM,
+        replace(VLLM, first_batch=128),
     ),
     "generate-gpt2-medium": _generation("gpt2-medium", GENERATE),
     "generate-gpt-neo": _generation("gpt-neo-125m", GENERATE),
@@ -62,11 +62,13 @@ COMPARISONS = {
         [_ours("zero_shot:ours"), Contender("one at a time", "zero_shot:one_at_a_time", 8)],
     ),
     "study": _study(
+        256,
         Contender("accgap", "service:one_worker"),
         Contender("plain script", "plain_study:run", 2, needs="accelerate", first_batch=64),
         Contender("jobs in one process", "service:in_one_process", 1 / 1.05, is_runner=True),
     ),
     "workers": _study(
+        512,
         Contender("two one-core workers", "service:two_small_workers"),
         Contender("one", "service:one_small_worker", 1.8),
     ),

@@ -4,11 +4,13 @@ Loading and a first short call are not timed. A peer that works batch by batch i
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
+from accgap.workers.generators.choice import configure_vllm
 from accgap.workers.generators.engine import Engine, Request, Sampling
 from benchmarks.machine import DEVICE, DTYPE
 from benchmarks.models import SPECIAL_IDS, flops_per_token
@@ -32,6 +34,7 @@ def ours(trial: Trial) -> Timing:
 def ours_on_vllm(trial: Trial) -> Timing:
     from accgap.workers.generators.vllm_engine import VllmEngine
 
+    _set_up_vllm()
     return _time(trial, _with_engine(VllmEngine(trial.folder(), "auto")))
 
 
@@ -56,8 +59,12 @@ def generate_batch(trial: Trial) -> Timing:
 
     model = AutoModelForCausalLM.from_pretrained(trial.folder(), dtype=DTYPE).to(DEVICE)
     tokenizer = AutoTokenizer.from_pretrained(trial.folder())
-    # Left to itself, it would take most of the free memory for its cache.
-    room = ContinuousBatchingConfig(num_blocks=2 * trial.batch + 2, max_batch_tokens=max(512, trial.batch))
+    # Left to itself, it would take most of the free memory, and size its batches by the warm-up's one prompt.
+    room = ContinuousBatchingConfig(
+        num_blocks=2 * trial.batch + 2,
+        max_batch_tokens=max(512, trial.batch),
+        max_requests_per_batch=trial.batch,
+    )
 
     def write(prompts: list[str], tokens: int) -> list[str]:
         ids = tokenizer(prompts)["input_ids"]
@@ -98,11 +105,8 @@ def ctranslate(trial: Trial) -> Timing:
 
 
 def bare_vllm(trial: Trial) -> Timing:
-    os.environ |= {
-        "VLLM_NO_USAGE_STATS": "1",
-        "VLLM_HOST_IP": "127.0.0.1",
-        "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
-    }
+    _set_up_vllm()
+    import psutil
     import vllm
 
     model = vllm.LLM(
@@ -114,8 +118,17 @@ def bare_vllm(trial: Trial) -> Timing:
         return [result.outputs[0].text for result in model.generate(prompts, sampling, use_tqdm=False)]
 
     timing = _time(trial, write)
-    model.llm_engine.engine_core.shutdown()  # a process's peak memory is known once it has ended
-    return timing
+    # `getrusage` knows nothing of the engine's processes while they live.
+    sizes = [child.memory_info().rss for child in psutil.Process().children(recursive=True)]
+    return replace(timing, megabytes=max(sizes, default=0) / 1e6)
+
+
+def _set_up_vllm() -> None:
+    configure_vllm()
+    if DEVICE.type == "cpu":
+        os.environ.setdefault("VLLM_CPU_KVCACHE_SPACE", "3")  # GiB, which hold all the texts at once
+        os.environ.setdefault("VLLM_CPU_OMP_THREADS_BIND", f"0-{torch.get_num_threads() - 1}")
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
 
 
 def _with_engine(engine: Engine) -> Write:

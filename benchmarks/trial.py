@@ -51,7 +51,8 @@ def main(function: str, trial: str, result: str) -> None:
     timing = pkgutil.resolve_name(function)(Trial(**json.loads(trial))) or Timing(0, 0)
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     on_gpu = sys.modules["torch"].cuda.max_memory_allocated() if "torch" in sys.modules else 0
-    timing = replace(timing, megabytes=peak * BYTES_PER_RSS_UNIT / 1e6, gpu_megabytes=on_gpu / 1e6)
+    megabytes = max(timing.megabytes, peak * BYTES_PER_RSS_UNIT / 1e6)
+    timing = replace(timing, megabytes=megabytes, gpu_megabytes=on_gpu / 1e6)
     Path(result).write_text(json.dumps(asdict(timing)))
 
 
