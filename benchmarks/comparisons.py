@@ -15,8 +15,8 @@ def _ours(function: str) -> Contender:
     return Contender("accgap", function, is_runner=True)
 
 
-def _generation(model: str, *peers: Contender) -> Comparison:
-    return Comparison("tokens", [model], 256, [_ours("generation:ours"), *peers])
+def _generation(model: str, *peers: Contender, prompts: int = 128) -> Comparison:
+    return Comparison("tokens", [model], prompts, [_ours("generation:ours"), *peers])
 
 
 def _training(model: str, texts: int, *peers: Contender) -> Comparison:
@@ -31,7 +31,7 @@ COMPARISONS = {
     "generate-gpt2": _generation(
         "gpt2",
         replace(GENERATE, target=2),
-        Contender("generate_batch", "generation:generate_batch", 2, needs="psutil", first_batch=16),
+        Contender("generate_batch", "generation:generate_batch", 2, needs="psutil", first_batch=32),
         Contender(
             "CTranslate2",
             "generation:ctranslate",
@@ -41,6 +41,7 @@ COMPARISONS = {
             prepare="generation:convert_for_ctranslate",
         ),
         replace(VLLM, first_batch=128),
+        prompts=256,
     ),
     "generate-gpt2-medium": _generation("gpt2-medium", GENERATE),
     "generate-gpt-neo": _generation("gpt-neo-125m", GENERATE),
@@ -79,7 +80,7 @@ COMPARISONS = {
     "generate-vllm": Comparison(
         "tokens",
         ["gpt2"],
-        256,
+        5000,
         [Contender("accgap", "generation:ours_on_vllm", needs="vllm"), replace(VLLM, target=0.95)],
         by_default=False,
     ),

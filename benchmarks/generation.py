@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
+from accgap.shared.plan.shards import shard_size
 from accgap.workers.generators.choice import configure_vllm
 from accgap.workers.generators.engine import Engine, Request, Sampling
 from benchmarks.machine import DEVICE, DTYPE
@@ -137,7 +138,12 @@ def _with_engine(engine: Engine) -> Write:
             Request(prompt, seed, tokens, lambda text: count_words([text]) >= tokens)
             for seed, prompt in enumerate(prompts)
         ]
-        return [completion.text for completion in engine.complete(requests, Sampling(TOP_P, 0, 1.0), ignore)]
+        size = shard_size(len(requests), is_local=True)
+        return [
+            completion.text
+            for start in range(0, len(requests), size)
+            for completion in engine.complete(requests[start : start + size], Sampling(TOP_P, 0, 1.0), ignore)
+        ]
 
     return write
 

@@ -11,10 +11,8 @@ from accgap.shared.plan.params import (
     RemoteModel,
 )
 from accgap.shared.plan.resolved import Resolved
+from accgap.shared.plan.shards import shard_size
 from accgap.shared.spec.generators import FinetuneSettings, Generator
-
-# Part of every generate job's key. It fills a batch, and an interruption loses only minutes.
-SHARD_SIZE = 256
 
 
 def corpus_params(resolved: Resolved, name: str) -> CorpusParams:
@@ -50,17 +48,18 @@ def shard_params(
     generator = resolved.spec.generators[name]
     documents = most_documents(corpus_params(resolved, domain), resolved.domains[domain].summary)
     is_chat = generator.effective_mode == "chat"
+    size = shard_size(documents, is_local=not generator.provider)
     return [
         GenerateParams(
             corpus=corpus,
             start=start,
-            stop=min(start + SHARD_SIZE, documents),
+            stop=min(start + size, documents),
             writer=_writer(generator, finetuned),
             chat=Chat(system=generator.system, instruction=generator.instruction) if is_chat else None,
             sampling=generator.sampling,
             seed=resolved.spec.seed,
         )
-        for start in range(0, documents, SHARD_SIZE)
+        for start in range(0, documents, size)
     ]
 
 

@@ -34,7 +34,13 @@ def test_keys_stay_the_same_from_release_to_release():
     ]
 
 
-@given(NAMES, st.integers(10, 1500), st.integers(1, 3))
+@pytest.mark.parametrize(("samples", "sizes"), [(600, [256, 256, 88]), (2500, [1024, 1024, 452])])
+def test_a_large_studys_shards_fill_a_gpu(samples, sizes):
+    jobs = plan_of(pinned_spec("a", samples)).jobs.values()
+    assert [job.params.stop - job.params.start for job in jobs if job.params.kind == "generate"] == sizes
+
+
+@given(NAMES, st.integers(10, 3000), st.integers(1, 3))
 def test_the_graph_has_the_studys_shape(names, samples, seeds):
     jobs = plan_of(pinned_spec(names, samples, detector={"revision": "1", "seeds": list(range(seeds))})).jobs
     n = len(names)

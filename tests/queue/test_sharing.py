@@ -18,6 +18,11 @@ from tests.support.queue import of_kind
 COMPUTE = {"skills": ["compute"]}
 
 
+@pytest.fixture(autouse=True)
+def small_shards_only(monkeypatch):
+    monkeypatch.setattr("accgap.shared.plan.shards.LARGE_SHARD", 256)
+
+
 def with_shards(queue, user, shards, **options):
     """An experiment of the user's own generator, whose shards are ready."""
     experiment = queue.submit([options.pop("model", user)], samples=256 * shards, user=user, **options)

@@ -56,7 +56,8 @@ class Packed:
         """Two plain products for each group: the fused CPU kernel is slower, and has no dropout."""
         groups = self._groups
         asking = groups.tokens if len(query) == len(key) else groups.first_tokens
-        inputs = zip(asking.split(query), *map(groups.tokens.split, (key, value)), groups.masks, strict=True)
+        keys, values = groups.tokens.split(key), groups.tokens.split(value)
+        inputs = zip(asking.split(query), keys, values, groups.masks, strict=True)
         return asking.join([_attend_within(*group, rate) for group in inputs])
 
     def add_dropped(self, hidden: Tensor, update: Tensor, rate: float) -> Tensor:

@@ -1,7 +1,7 @@
 """Packed tokens, regrouped for attention: by head, and with the texts of like length padded to one size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -64,4 +64,4 @@ class _Move(torch.autograd.Function):
         return gradient.index_select(0, context.back), None, None
 
 
-_move = _Move.apply
+_move: Callable[[Tensor, Tensor, Tensor], Tensor] = _Move.apply
