@@ -1,5 +1,6 @@
 """A token is a word or a punctuation mark, the same for every generator."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -12,26 +13,22 @@ UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}ー]"
 
 _MARK = r"[\p{M}\u200c\u200d]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
-_WORD_PART = rf"{_LETTER}[{_LETTER}{_MARK}]*+"
-_WORD = rf"{_WORD_PART}(?:(?:['’]|(?<=\d)[.,:](?=\d)){_WORD_PART})*+"
-_TOKEN = rf"(?>{_WORD}|\.{{2,}}|(?=\S)\X)"
 
-_TOKENS = regex.compile(_TOKEN, regex.V1)
 _MARKUP = regex.compile(r"</?[a-zA-Z][^<>]{0,200}>|&#?\w{1,10};")
 _NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 
 
-def find_tokens(text: str) -> list[regex.Match[str]]:
-    return list(_TOKENS.finditer(text))
+def find_tokens(text: str) -> list[re.Match[str] | regex.Match[str]]:
+    return list(_pattern(text.isascii()).finditer(text))
 
 
 def count_tokens(text: str) -> int:
-    return len(_TOKENS.findall(text))
+    return len(_pattern(text.isascii()).findall(text))
 
 
 def first_tokens(text: str, n: int) -> str:
     """The slice of `text` that ends with its nth token, or with its last if it has fewer."""
-    match = _leading_tokens(n).match(text)
+    match = _pattern(text.isascii(), n).match(text)
     return match[0] if match else ""
 
 
@@ -42,5 +39,10 @@ def opening_key(text: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _leading_tokens(n: int) -> regex.Pattern[str]:
-    return regex.compile(rf"(?:\s*+{_TOKEN}){{0,{n}}}+", regex.V1)
+def _pattern(is_ascii: bool, leading: int | None = None) -> re.Pattern[str] | regex.Pattern[str]:
+    """For one token, or for a text's `leading` ones. On ASCII, `re` is several times faster."""
+    part, mark = ("[a-zA-Z0-9]++", r"\S") if is_ascii else (rf"{_LETTER}[{_LETTER}{_MARK}]*+", r"(?=\S)\X")
+    # No group is possessive: before Python 3.11.5, `re` matches those wrongly.
+    token = rf"(?>{part}(?:(?:['’]|(?<=\d)[.,:](?=\d)){part})*|\.{{2,}}|{mark})"
+    pattern = token if leading is None else rf"(?:\s*+{token}){{0,{leading}}}"
+    return re.compile(pattern, re.ASCII) if is_ascii else regex.compile(pattern, regex.V1)

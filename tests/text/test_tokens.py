@@ -43,3 +43,10 @@ def test_the_opening_key_survives_tokenisation_markup_and_case():
 
 def test_the_opening_key_keeps_other_scripts_apart():
     assert len({opening_key(text) for text in ["किताब", "कातिब", "你好", "再见"]}) == 4
+
+
+@given(st.text("a1 .,:'\n") | st.text(st.characters(codec="ascii")), st.integers(0, 8))
+def test_ascii_text_has_the_tokens_that_it_has_beside_other_scripts(text, n):
+    tokens = [token[0] for token in find_tokens(text)]
+    assert [token[0] for token in find_tokens(f"{text} é")] == [*tokens, "é"]
+    assert first_tokens(text, n) == first_tokens(f"{text} é", min(n, len(tokens)))
