@@ -36,7 +36,7 @@ def ours_on_vllm(trial: Trial) -> Timing:
     from accgap.workers.generators.vllm_engine import VllmEngine
 
     _set_up_vllm()
-    return _time(trial, _with_engine(VllmEngine(trial.folder(), "auto")))
+    return _time(trial, _with_engine(VllmEngine(trial.folder(), DTYPE_NAME)))
 
 
 def generate(trial: Trial) -> Timing:

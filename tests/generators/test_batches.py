@@ -11,6 +11,7 @@ from accgap.workers.generators.architectures import FORWARDS
 from accgap.workers.generators.cpu_batch import BagLayer, CpuBatch
 from accgap.workers.generators.gpu_batch import GpuBatch
 from accgap.workers.generators.layers import tune_layers
+from accgap.workers.generators.loading import load_generator
 from accgap.workers.generators.stock_batch import StockBatch
 from accgap.workers.replaying import REHEARSALS
 from tests.support.recording import record_operators
@@ -100,6 +101,16 @@ def test_in_bfloat16_the_fast_path_rounds_about_as_much_as_the_stock_model(folde
     exact, rounded = build(folders[architecture]), build(folders[architecture], torch.bfloat16)
     stock_error = largest_error(lambda prompts: StockBatch(rounded, prompts), exact)
     assert largest_error(fast(rounded), exact) < 1.5 * stock_error
+
+
+def test_a_huge_feature_like_gpt2s_does_not_magnify_the_rounding(tmp_path):
+    exact = build(save_tiny_generator(tmp_path, "gpt2"))
+    exact.transformer.ln_f.bias.data[0] = 200
+    exact.lm_head.weight.data[:, 0].normal_(-0.6, 0.003)
+    exact.save_pretrained(tmp_path)
+    rounded_first = AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.bfloat16)
+    ours, _ = load_generator(tmp_path, torch.bfloat16)
+    assert largest_error(fast(ours), exact) < 0.5 * largest_error(fast(rounded_first), exact)
 
 
 @pytest.mark.parametrize("architecture", GENERATOR_ARCHITECTURES)

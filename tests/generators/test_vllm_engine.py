@@ -54,6 +54,16 @@ def test_nothing_is_left_to_vllms_or_the_models_defaults(vllm, folder):
     assert os.environ["VLLM_NO_USAGE_STATS"] == "1"
 
 
+@pytest.mark.parametrize(
+    ("architecture", "asked", "used"),
+    [("gpt2", "auto", "float16"), ("gpt2", "bfloat16", "bfloat16"), ("llama", "auto", "bfloat16")],
+)
+def test_gpt2_is_not_rounded_to_bfloat16_unasked(vllm, tmp_path, monkeypatch, architecture, asked, used):
+    monkeypatch.setattr("accgap.workers.hardware.has_fast_bf16", lambda _device: True)
+    provenance = VllmEngine(save_tiny_generator(tmp_path, architecture), asked).provenance()
+    assert vllm.options["dtype"] == provenance["dtype"] == used
+
+
 def test_raw_text_holds_back_its_end_and_chat_does_not(vllm, complete, tokenizer):
     requests = [REQUEST, replace(REQUEST, chat=True, seed=7)]
     complete(*requests)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
@@ -25,8 +26,12 @@ def centre_logits(model: Any) -> None:
     """Shifts all of a row's logits alike. GPT-2's lie near -100, where bfloat16 moves in steps of 0.5."""
     if model.dtype.itemsize < 4:
         head = model.get_output_embeddings()
-        weight = head.weight.detach()
-        head.weight = nn.Parameter(weight - weight.mean(0), requires_grad=False)
+        head.weight = centred(head.weight, model.dtype)
+
+
+def centred(output_weights: torch.Tensor, dtype: torch.dtype) -> nn.Parameter:
+    weights = output_weights.detach()
+    return nn.Parameter((weights - weights.mean(0)).to(dtype), requires_grad=False)
 
 
 def _pack(model: Any) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from transformers import AutoTokenizer
+import torch
+from transformers import AutoTokenizer, PreTrainedConfig
 
 from accgap.shared.errors import AccgapError
 from accgap.workers.generators.choice import configure_vllm
@@ -27,7 +28,7 @@ class VllmEngine:
         import vllm
 
         device = choose_device()
-        hardware = describe(device, choose_dtype(dtype, device))
+        hardware = describe(device, _choose_dtype(folder, dtype, device))
         self._provenance = {"engine": "vllm", "vllm": vllm.__version__, **hardware}
         self._engine = vllm.LLM(
             str(folder),
@@ -94,6 +95,14 @@ class VllmEngine:
         self._engine.abort_request(done)
         for name in done:
             del running[name]
+
+
+def _choose_dtype(folder: Path, requested: str, device: torch.device) -> torch.dtype:
+    """vLLM cannot centre GPT-2's logits, and bfloat16 would round them to steps of 0.5."""
+    dtype = choose_dtype(requested, device)
+    config, _ = PreTrainedConfig.get_config_dict(folder, local_files_only=True)
+    is_too_coarse = requested == "auto" and dtype == torch.bfloat16 and config.get("model_type") == "gpt2"
+    return torch.float16 if is_too_coarse else dtype
 
 
 def _advance(row: Row, output: "CompletionOutput") -> None:
