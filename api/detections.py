@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from fastapi.concurrency import run_in_threadpool
 
+from accgap.api.detectors import learned_nothing
 from accgap.api.service import Service
 from accgap.db import detections, status
 from accgap.shared.analysis.detection import COLUMNS, count_answers, results_by_domain
@@ -82,8 +83,11 @@ async def wait_for(service: Service, detection_id: str, seconds: float) -> None:
 
 def describe(service: Service, detection_id: str) -> DetectionView:
     view, results = _open(service, detection_id)
+    if results is None:
+        return view
     try:
-        return results.added_to(view) if results else view
+        view.learned_nothing = learned_nothing(service, view.detector)
+        return results.added_to(view)
     except ArtifactLostError as error:
         service.remake(error.artifact)
         return view.model_copy(update={"status": "queued", "progress": 0.0})

@@ -7,16 +7,20 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from accgap.api.findings import domain_results, domain_scores
+from accgap.api.facts import domain_facts
+from accgap.api.findings import domain_scores
 from accgap.api.service import Service
 from accgap.api.study import Study, open_study
 from accgap.db import detections, experiments, stored
 from accgap.db.models import Experiment, Job
+from accgap.shared.analysis.evaluation import Evaluation
 from accgap.shared.analysis.metrics import measure
 from accgap.shared.analysis.results import AnalysisOptions, Metrics
+from accgap.shared.analysis.scores import DomainScores
 from accgap.shared.analysis.thresholds import fit_threshold
 from accgap.shared.artifacts.outputs import SCORES_FILE
 from accgap.shared.detector_views import DEFAULT_FPR, DetectorDetail, DetectorView
+from accgap.shared.errors import NotFoundError, UnavailableError
 from accgap.shared.plan.detection import Lineage, detector_id
 from accgap.shared.plan.layout import DomainLayout
 from accgap.shared.views import Page
@@ -49,7 +53,7 @@ def describe(service: Service, short_id: str, experiment_id: str | None) -> Dete
         lineage = detections.lineage(session, job)
     training = lineage.trainings[0]
     with open_study(service, view.experiment) as study:
-        corpus = study.outputs.get(lineage.corpus)
+        corpus, scores = study.outputs.get(lineage.corpus), _own_scores(study, view)
         human = study.read(lineage.human_scores.key, ["score"], SCORES_FILE)
         return DetectorDetail(
             **dict(view),
@@ -58,10 +62,28 @@ def describe(service: Service, short_id: str, experiment_id: str | None) -> Dete
             corpus=corpus.provenance.get("dataset") if corpus else None,
             text=study.summary_of(lineage.corpus).get("rule", {}),
             training_texts=_training_texts(study, view, lineage),
-            results=_results(study, view),
-            learned_nothing=_learned_nothing(study, view),
+            results=_results(view, scores),
+            learned_nothing=_learned_nothing(study, view, scores),
             threshold=None if human is None else fit_threshold(np.asarray(human["score"]), DEFAULT_FPR),
         )
+
+
+def learned_nothing(service: Service, short_id: str) -> str | None:
+    """Its newest study's mark, which is kept once final, as every detection's answer carries it."""
+    if short_id in service.marks:
+        return service.marks[short_id]
+    try:
+        with service.database.read() as session:
+            job = detections.find_detector(session, short_id)
+            view = _view_of(session, job, detections.newest_study_of(session, job))
+        with open_study(service, view.experiment) as study:
+            mark = _learned_nothing(study, view, _own_scores(study, view))
+    except (NotFoundError, UnavailableError):  # its study was deleted, or is being scored again
+        return None
+    tests = study.domains[view.domain].detectors[view.name].scores.values()
+    if all(key in study.outputs for seeds in tests for key in seeds):
+        service.marks[short_id] = mark
+    return mark
 
 
 def _view_of(session: Session, job: Job, experiment_id: str | None) -> DetectorView:
@@ -99,20 +121,21 @@ def _training_texts(study: Study, view: DetectorView, lineage: Lineage) -> dict[
     return {name: counts[texts[name]] for name in view.generators if texts[name] in counts}
 
 
-def _learned_nothing(study: Study, view: DetectorView) -> str | None:
+def _learned_nothing(study: Study, view: DetectorView, scores: DomainScores) -> str | None:
     fewest = AnalysisOptions(resamples=100)  # the mark does not depend on them
-    found = domain_results(study, view.domain, fewest, baselines=())
-    if view.kind == "generator":
-        return found.acc_gap.learned_nothing.get(view.name)
-    return found.detectors[view.name].learned_nothing
+    facts = domain_facts(study, study.domains[view.domain])
+    return Evaluation(scores, facts, fewest).learned_nothing.get(view.name)
 
 
-def _results(study: Study, view: DetectorView) -> dict[str, Metrics[float | None]]:
+def _own_scores(study: Study, view: DetectorView) -> DomainScores:
     layout = study.domains[view.domain]
     alone = DomainLayout(
         corpus=layout.corpus, texts=layout.texts, detectors={view.name: layout.detectors[view.name]}
     )
-    scores = domain_scores(study, alone, "test")
+    return domain_scores(study, alone, "test")
+
+
+def _results(view: DetectorView, scores: DomainScores) -> dict[str, Metrics[float | None]]:
     found, seed = scores.detectors[view.name], [scores.seeds.index(view.seed)]
     if found.human is None:
         return {}

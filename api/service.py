@@ -1,6 +1,6 @@
 """What every route works with, and who is calling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -25,6 +25,7 @@ class Service:
     dispatcher: Dispatcher
     forecasts: Forecasts
     tallies: Tallies
+    marks: dict[str, str | None] = field(default_factory=dict)  # by detector: why it learned nothing
 
     def remake(self, lost: Artifact) -> None:
         with self.database.write() as transaction:

@@ -30,7 +30,7 @@ def detector(found: DetectorDetail) -> RenderableType:
         plain(f"{found.name} in {found.domain} ({found.id}): {found.status}", "bold"),
         f"{found.model}, trained on {', '.join(found.generators)} with seed {found.seed}",
         table(("tested on", "accuracy", "AUROC"), rows),
-        *warning_lines([found.learned_nothing and f"It learned nothing: {found.learned_nothing}."]),
+        *_mark(found.learned_nothing),
         *_threshold(found.threshold),
     )
 
@@ -45,6 +45,7 @@ def detection(found: Detection, *, is_labelled: bool) -> RenderableType:
         if counts
         else None,
         _tests(found.domains) if is_labelled and found.domains else None,
+        *_mark(found.learned_nothing),
         *_threshold(found.threshold),
     )
 
@@ -73,6 +74,10 @@ def _tests(domains: dict[str, DomainTest]) -> RenderableType:
         if found.fpr:
             rows.append((HUMAN, domain, found.humans, None, None, percent(found.fpr.value)))
     return table(("generator", "domain", "texts", "accuracy", "AUROC", "above the threshold"), rows)
+
+
+def _mark(why: str | None) -> list[RenderableType | None]:
+    return [*warning_lines([why and f"This detector learned nothing: {why}."])]
 
 
 def _threshold(found: Threshold | None) -> list[RenderableType | None]:

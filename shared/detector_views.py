@@ -183,6 +183,8 @@ class DetectionView(View):
     error: str | None
     created_at: datetime
     threshold: Threshold | None = None
+    learned_nothing: str | None = None
+    """Why its study marks the detector as having learned nothing. The scores then mean nothing."""
     counts: DetectionCounts | None = None
     domains: dict[str, DomainTest] | None = None
     """For a data set, by its domains ("" if it names none). Rows without labels are taken for human."""

@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import subprocess
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +15,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from transformers import pipeline
 
-from tests.support.deployments import as_jsonl, environment, lab
+from tests.support.deployments import ACCGAP, as_jsonl, environment, lab
 from tests.support.tiny_models import WORDS
 
 ODD_NAME = "b|<img src=x>: [x](y) {id}"
@@ -309,7 +310,15 @@ def test_a_detector_that_learned_nothing_is_marked(service, model_root, tmp_path
     study = service.finish(service.submit({"domains": {"cut": domain}, "detector": detector}))["id"]
     marks = service.get(f"/experiments/{study}/results").json()["domains"]["cut"]["acc_gap"]["learned_nothing"]
     assert marks
-    for each in service.get("/detectors", experiment=study).json()["items"]:
+    listed = service.get("/detectors", experiment=study).json()["items"]
+    for each in listed:
         assert service.get(f"/detectors/{each['id']}").json()["learned_nothing"] == marks.get(each["name"])
         card = (download(service, each["id"], tmp_path) / "README.md").read_text()
         assert ("learned nothing" in card) == (each["name"] in marks)
+        assert detect(service, each["id"], texts=["the river"])["learned_nothing"] == marks.get(each["name"])
+    marked = next(each["id"] for each in listed if each["name"] in marks)
+    access = {"ACCGAP_URL": service.url, "ACCGAP_TOKEN": service.http.headers["Authorization"].split()[1]}
+    for command in (["detectors", "show", marked], ["detect", marked, "the river"]):
+        assert "learned nothing" in subprocess.check_output(
+            [ACCGAP, *command], env=service.env | access, text=True
+        )
