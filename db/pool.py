@@ -148,6 +148,8 @@ def _best_job(transaction: Transaction, member: Member, loaded: str | None) -> t
             Experiment.priority.desc(),
             case((is_loaded, 0), else_=1),
             Experiment.id,
+            # Workers spread over an experiment's generators, or each of them would load them all.
+            case(((Job.kind == "generate") & held_elsewhere, 1), else_=0),
             Job.id,
         )
     )

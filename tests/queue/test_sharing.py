@@ -134,6 +134,12 @@ def test_the_loaded_model_goes_before_an_older_job(queue):
     assert model_of(queue.claim(loaded=loaded, **COMPUTE)) == "newer"
 
 
+def test_workers_spread_over_the_generators_before_they_share_one(queue):
+    queue.submit("ab", samples=512)
+    queue.succeed(queue.claim("light", skills=["light"]))
+    assert [model_of(queue.claim(worker, **COMPUTE)) for worker in "wxyz"] == ["a", "b", "a", "b"]
+
+
 def test_a_job_goes_only_to_a_worker_that_it_fits_and_says_what_it_waits_for(queue):
     def needs(params):
         return Workload(params.kind, memory_bytes=30 * 2**30 if params.kind == "generate" else 0)
