@@ -15,7 +15,7 @@ def _ours(function: str) -> Contender:
     return Contender("accgap", function, is_runner=True)
 
 
-def _generation(model: str, *peers: Contender, prompts: int = 128) -> Comparison:
+def _generation(model: str, *peers: Contender, prompts: int = 64) -> Comparison:
     return Comparison("tokens", [model], prompts, [_ours("generation:ours"), *peers])
 
 
@@ -40,8 +40,8 @@ COMPARISONS = {
             first_batch=32,
             prepare="generation:convert_for_ctranslate",
         ),
-        replace(VLLM, first_batch=128),
-        prompts=256,
+        replace(VLLM, first_batch=64),
+        prompts=128,
     ),
     "generate-gpt2-medium": _generation("gpt2-medium", GENERATE),
     "generate-gpt-neo": _generation("gpt-neo-125m", GENERATE),

@@ -135,6 +135,18 @@ def test_cheap_dropout_has_the_exact_rate(rate):
     assert binomtest(dropped, count, rate).pvalue > 0.001
 
 
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_embeddings_keep_their_dropout_in_training_alone(tmp_path, architecture):
+    model = lively_classifier(tmp_path, architecture, **dict.fromkeys(DROPOUTS, 0.25)).model
+    ids = torch.randint(5, 50, (200, 10), generator=torch.Generator().manual_seed(0))
+    whole = model.base_model.embeddings(ids)
+    forward.prepare_for_training(model)
+    assert torch.equal(model.base_model.embeddings(ids), whole)
+    dropped = model.train().base_model.embeddings(ids)
+    assert (dropped == 0).float().mean().item() == pytest.approx(0.25, abs=0.02)
+    torch.testing.assert_close(dropped, whole * (dropped != 0) / 0.75)
+
+
 def test_cheap_dropout_is_unbiased_independent_and_seeded():
     dropout = partial(Packed(torch.ones(1, 1, dtype=torch.long), heads=1).add_dropped, torch.zeros(()))
     torch.manual_seed(0)

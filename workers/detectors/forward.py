@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from accgap.workers.detectors.architectures import ARCHITECTURES, Block
-from accgap.workers.detectors.layouts import Packed, Padded
+from accgap.workers.detectors.layouts import CheapDropout, Packed, Padded
 from accgap.workers.packing import PackedLinear, can_pack
 
 Batch = Mapping[str, Tensor]  # a tokenizer's padded output, on the model's device
@@ -29,11 +30,15 @@ def choose_layout(device: torch.device) -> type[Packed | Padded]:
 
 
 def prepare_for_training(model: PreTrainedModel) -> None:
-    """A CPU is slow to fill a new gradient for the whole vocabulary at each pass."""
-    if has_lean_pass(model) and choose_layout(model.device) is Packed:
-        for table in model.modules():
-            if isinstance(table, nn.Embedding):
-                table.sparse = True
+    if not (has_lean_pass(model) and choose_layout(model.device) is Packed):
+        return
+    for weights in model.parameters():
+        weights.data = weights.data.clone()  # out of their mapped file, or the first step copies page by page
+    embeddings: Any = model.base_model.embeddings
+    embeddings.dropout = CheapDropout(embeddings.dropout.p).train(model.training)
+    for table in embeddings.modules():
+        if isinstance(table, nn.Embedding):
+            table.sparse = True  # or each pass fills a new gradient for the whole vocabulary
 
 
 class _LeanPass:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from accgap.workers.detectors.length_groups import LengthGroups
@@ -67,6 +67,11 @@ class Packed:
 def _attend_within(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
     weights = torch.baddbmm(mask, query, key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1)
     return torch.baddbmm(value.new_empty(()), drop(weights, rate), value, beta=0, alpha=1 / (1 - rate))
+
+
+class CheapDropout(nn.Dropout):
+    def forward(self, states: Tensor) -> Tensor:
+        return drop(states, self.p) / (1 - self.p) if self.training else states
 
 
 def drop(states: Tensor, rate: float) -> Tensor:
