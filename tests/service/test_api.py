@@ -267,7 +267,7 @@ def plan_example(service, name, folder):
         ("paper-released", 0, 3 * 3 * (13 + 5), 3 * 3 * 19 * 14),
         ("paper-released-albert", 0, 3 * 3 * (13 + 5), 3 * 3 * 19 * 14),
         ("paper-plus-new", 3, 3 * (14 + 2), 3 * 16 * 15),
-        ("paper-regenerated", 3 * 13 * 20, 3 * (13 + 5), 3 * 19 * 14),
+        ("paper-regenerated", 3 * (11 * 5 + 2 * 20), 3 * (13 + 5), 3 * 19 * 14),
     ],
 )
 def test_each_example_plans(service, example_files, name, generate, train, evaluate):

@@ -46,7 +46,7 @@ class Terminal:
     def start_until_training(self):
         self.spec["detector"] |= {"epochs": 12, "batch_size": 4}
         process = self.start("run", "spec.yaml")
-        wait_for(lambda: self.jobs("train", "running"))
+        wait_for(lambda: self.jobs("train", "running") and len(self.jobs("collect", "succeeded")) == 2)
         return process, psutil.Process(process.pid).children(recursive=True)
 
 

@@ -23,8 +23,9 @@ def spec(service, model_root):
 
 
 def test_a_killed_runner_costs_one_attempt(service, spec):
-    experiment = service.submit(spec)
-    [runner] = wait_for(psutil.Process(service.workers[0].pid).children)
+    experiment = service.submit(spec | {"detector": spec["detector"] | {"epochs": 12, "batch_size": 4}})
+    wait_for(lambda: any(job["kind"] == "train" for job in service.jobs(experiment, status="running")))
+    [runner] = psutil.Process(service.workers[0].pid).children()
     os.kill(runner.pid, signal.SIGKILL)
     service.finish(experiment)
     [job] = [job for job in service.jobs(experiment) if job["attempt"] > 1]
