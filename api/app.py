@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from importlib import import_module
 
 from fastapi import APIRouter, Depends, FastAPI
 from huggingface_hub.utils.tqdm import disable_progress_bars
@@ -33,7 +34,8 @@ from accgap.shared.artifacts.store import ArtifactStore
 from accgap.shared.settings import Settings
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, *, preload: bool = False) -> FastAPI:
+    """With `preload`, what the first upload and the first results would wait for is loaded at the start."""
     disable_progress_bars()
     metrics = CollectorRegistry()
 
@@ -44,7 +46,11 @@ def create_app(settings: Settings) -> FastAPI:
             service = Service(settings, database, store, dispatcher, Forecasts(database), Tallies(database))
             metrics.register(PoolMetrics(service))
             app.state.service, app.state.metrics, app.state.readiness = service, metrics, Readiness(service)
-            yield
+            with closing(service.importers):
+                if preload:
+                    service.importers.start_spare()
+                    import_module("pandas")  # Arrow would at its first array
+                yield
 
     app = FastAPI(
         title="accgap",

@@ -1,7 +1,5 @@
 """How a detection stands, and what it found."""
 
-import asyncio
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +8,6 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from fastapi.concurrency import run_in_threadpool
 
 from accgap.api.detectors import learned_nothing
 from accgap.api.service import Service
@@ -26,9 +23,6 @@ from accgap.shared.plan.detection import SHARD_ROWS, Detection, detector_id
 from accgap.shared.views import Page
 
 FIRST_PAGE = 1000
-# Waiting adds about a fortieth to a detection's time, and a long wait costs the database little.
-POLL_SHARE = 1 / 20
-FASTEST_POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.005, 0.5
 
 
 @dataclass(frozen=True)
@@ -70,15 +64,6 @@ class DetectionResults:
 
     def _read(self, key: str, columns: list[str] | None = None) -> pa.Table:
         return read_table(self.store, self.outputs[key].artifact, SCORES_FILE, columns)
-
-
-async def wait_for(service: Service, detection_id: str, seconds: float) -> None:
-    """Holds no thread and no connection between looks."""
-    started = time.monotonic()
-    while (waited := time.monotonic() - started) < seconds:
-        if not await run_in_threadpool(_is_under_way, service, detection_id):
-            return
-        await asyncio.sleep(min(max(waited * POLL_SHARE, FASTEST_POLL_SECONDS), SLOWEST_POLL_SECONDS))
 
 
 def describe(service: Service, detection_id: str) -> DetectionView:
@@ -123,8 +108,3 @@ def _open(service: Service, detection_id: str) -> tuple[DetectionView, Detection
     if view.status == "queued" and not view.waits_for:
         view.waits_for = "its turn"
     return view, DetectionResults(detection, outputs, service.store) if outputs else None
-
-
-def _is_under_way(service: Service, detection_id: str) -> bool:
-    with service.database.read() as session:
-        return detections.is_under_way(session, detection_id)

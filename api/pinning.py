@@ -2,6 +2,9 @@
 
 import json
 import re
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,13 +14,16 @@ from huggingface_hub.errors import EntryNotFoundError
 from pydantic import BaseModel, Field, ValidationError
 
 from accgap.api.service import Service
-from accgap.db.stored import pinned
+from accgap.db.stored import folder_revision, pinned
 from accgap.shared.errors import InputError
 from accgap.shared.model_safety import check_revision
-from accgap.shared.models import allowed_folder, explain_hub_errors, folder_digest, is_folder_name, model_files
+from accgap.shared.models import allowed_folder, explain_hub_errors, is_folder_name
 from accgap.shared.plan.params import PinnedModel
 
 WRITES_TEXT = re.compile(r"(ForCausalLM|LMHeadModel|ForConditionalGeneration)$")
+PINS_AT_ONCE = 4
+
+Pin = Callable[[str, str | None], PinnedModel]
 
 
 class ModelConfig(BaseModel):
@@ -39,6 +45,17 @@ def pin_model(service: Service, name: str, revision: str | None) -> PinnedModel:
         return _pin_folder(service, name, revision)
     except PermissionError:
         raise InputError(f"the service may not read all of `{name}`; open it with `chmod -R a+rX`") from None
+
+
+@contextmanager
+def pinning(service: Service, models: Iterable[tuple[str, str | None]]) -> Iterator[Pin]:
+    """Pins these names and revisions side by side. A refusal is raised when that model is asked for."""
+    threads = ThreadPoolExecutor(PINS_AT_ONCE, "pin")
+    try:
+        pins = {model: threads.submit(pin_model, service, *model) for model in dict.fromkeys(models)}
+        yield lambda name, revision: pins[name, revision].result()
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def check_generator(model: PinnedModel, *, chat: bool) -> None:
@@ -66,12 +83,10 @@ def _pin_hub(service: Service, name: str, revision: str | None) -> PinnedModel:
 
 def _pin_folder(service: Service, name: str, revision: str | None) -> PinnedModel:
     folder = allowed_folder(name, service.settings.model_roots)
-    # Weights are hashed again only when a file has changed.
-    state = [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in model_files(folder)]
-    pin = pinned(service.database, ["folder", str(folder), state], lambda: {"revision": folder_digest(folder)})
-    if revision not in (None, pin["revision"]):
+    found = folder_revision(service.database, folder)
+    if revision not in (None, found):
         raise InputError(f"the files in {folder} are not those of this `revision`; remove it to use them")
-    return PinnedModel(name=str(folder), **pin)
+    return PinnedModel(name=str(folder), revision=found)
 
 
 @dataclass(frozen=True)

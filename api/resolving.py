@@ -1,7 +1,7 @@
 """`resolve`: every look-up that a spec needs before it can be planned."""
 
 from accgap.api.baseline_models import resolve_baseline
-from accgap.api.pinning import check_generator, pin_model
+from accgap.api.pinning import Pin, check_generator, pinning
 from accgap.api.service import Service
 from accgap.api.sources import resolve_corpus, resolve_texts
 from accgap.shared.errors import InputError, at_field
@@ -20,13 +20,14 @@ def resolve(service: Service, spec: Spec, providers: dict[str, Provider]) -> Res
         with at_field(f"domains.{name}"):
             domains[name], found[name] = _resolve_domain(service, spec, domain)
     generators, tuning_sources = {}, {}
-    for name, generator in (spec.generators or _all_imported(found)).items():
-        with at_field(f"generators.{name}"):
-            generators[name] = _resolve_generator(service, spec, generator, found, providers)
-            if source := _tuning_source(service, generator):
-                tuning_sources[name] = source
-    with at_field("detector.model"):
-        model = pin_model(service, spec.detector.model, spec.detector.revision)
+    with pinning(service, _local_models(spec)) as pin:
+        for name, generator in (spec.generators or _all_imported(found)).items():
+            with at_field(f"generators.{name}"):
+                generators[name] = _resolve_generator(pin, spec, generator, found, providers)
+                if source := _tuning_source(service, generator):
+                    tuning_sources[name] = source
+        with at_field("detector.model"):
+            model = pin(spec.detector.model, spec.detector.revision)
     detector = spec.detector.model_copy(update={"model": model.name, "revision": model.revision})
     baselines = {}
     for name, baseline in spec.baselines.items():
@@ -38,6 +39,12 @@ def resolve(service: Service, spec: Spec, providers: dict[str, Provider]) -> Res
         {name: _with_generators(name, domain, generators) for name, domain in found.items()},
         tuning_sources,
     )
+
+
+def _local_models(spec: Spec) -> list[tuple[str, str | None]]:
+    local = [generator for generator in spec.generators.values() if not generator.provider]
+    writers = [(generator.model, generator.revision) for generator in local if generator.model is not None]
+    return [*writers, (spec.detector.model, spec.detector.revision)]
 
 
 def _resolve_domain(service: Service, spec: Spec, domain: Domain) -> tuple[Domain, ResolvedDomain]:
@@ -66,7 +73,7 @@ def _all_imported(domains: dict[str, ResolvedDomain]) -> dict[str, Generator]:
 
 
 def _resolve_generator(
-    service: Service,
+    pin: Pin,
     spec: Spec,
     generator: Generator,
     domains: dict[str, ResolvedDomain],
@@ -85,7 +92,7 @@ def _resolve_generator(
         _check_provider(providers, generator.provider, generator, sampling.top_k)
         return generator
     with at_field("model"):
-        model = pin_model(service, str(generator.model), generator.revision)
+        model = pin(str(generator.model), generator.revision)
         check_generator(model, chat=mode == "chat")
     return generator.model_copy(update={"model": model.name, "revision": model.revision})
 

@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from accgap.api.forecasts import Forecasts
+from accgap.api.import_process import Importers
 from accgap.api.tallies import Tallies
 from accgap.db import transitions
 from accgap.db.database import Database
@@ -25,6 +26,7 @@ class Service:
     dispatcher: Dispatcher
     forecasts: Forecasts
     tallies: Tallies
+    importers: Importers = field(default_factory=Importers)
     marks: dict[str, str | None] = field(default_factory=dict)  # by detector: why it learned nothing
 
     def remake(self, lost: Artifact) -> None:

@@ -27,6 +27,9 @@ class Tallies:
     def forget(self) -> None:
         self._kept = {}
 
+    def forget_one(self, experiment_id: str) -> None:
+        self._kept = {key: kept for key, kept in self._kept.items() if key != experiment_id}
+
 
 def _may_share(tallies: list[Tally]) -> bool:
     """Never an ending or a pause: a client would act on it after a retry or a higher budget."""

@@ -66,6 +66,10 @@ COMPARISONS = {
         256,
         Contender("accgap", "service:one_worker"),
         Contender("plain script", "plain_study:run", 2, needs="accelerate", first_batch=64),
+    ),
+    "overhead": _study(
+        256,
+        Contender("accgap", "service:one_worker"),
         Contender("jobs in one process", "service:in_one_process", 1 / 1.05, is_runner=True),
     ),
     "workers": _study(

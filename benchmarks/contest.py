@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -102,6 +103,7 @@ def _take_turn(standing: Standing, trial: Trial, launcher: Launcher) -> None:
     contender = standing.contender
 
     def run(batch: int) -> Timing:
+        _read_models(trial)
         variables = ALLOCATOR if contender.is_runner else {}
         return launcher.run(contender.function, replace(trial, batch=batch), contender.needs, **variables)
 
@@ -112,6 +114,13 @@ def _take_turn(standing: Standing, trial: Trial, launcher: Launcher) -> None:
     else:
         timing = run(standing.batch or trial.texts)
     standing.timings.append(timing)
+
+
+def _read_models(trial: Trial) -> None:
+    """So that no contender waits for the disk because the system dropped their pages meanwhile."""
+    for model in trial.models:
+        for file in Path(trial.root, model).glob("*.safetensors"):
+            shutil.copyfile(file, os.devnull)
 
 
 def best_batch(run: Callable[[int], Timing], first: int, most: int) -> tuple[int, Timing]:

@@ -14,6 +14,7 @@ import httpx
 import psutil
 from sqlalchemy import select
 
+from accgap.client.client import Client
 from accgap.db.database import Database
 from accgap.db.models import Job
 from accgap.db.transitions import Claim
@@ -60,15 +61,11 @@ def in_one_process(trial: Trial) -> Timing:
 
 def _through_the_api(trial: Trial, lanes: list[str]) -> Timing:
     def study() -> int:
-        path = _submit(trial, http)
-        while (view := http.get(path).json())["status"] in ("queued", "running"):
-            time.sleep(POLL_SECONDS)
-        if view["status"] != "succeeded":
-            raise RuntimeError(view["failures"])
-        http.get(f"{path}/results").raise_for_status()
+        experiment = client.wait(_submit(trial, http), progress=False)
+        http.get(f"/experiments/{experiment.id}/results").raise_for_status()
         return trial.texts
 
-    with running_service(trial, lanes) as http:
+    with running_service(trial, lanes) as http, Client() as client:
         return timed(study)
 
 
@@ -90,7 +87,7 @@ def _submit(trial: Trial, http: httpx.Client) -> str:
         "detector": detector,
         "ensembles": [],
     }
-    return f"/experiments/{http.post('/experiments', json=spec).raise_for_status().json()['id']}"
+    return http.post("/experiments", json=spec).raise_for_status().json()["id"]
 
 
 def _call_handlers() -> None:
@@ -121,7 +118,9 @@ def running_service(trial: Trial, lanes: list[str]) -> Iterator[httpx.Client]:
             port = free.getsockname()[1]
         for arguments in (["api", "--port", str(port)], *(["worker", "--lane", lane] for lane in lanes)):
             stack.callback(stack.enter_context(subprocess.Popen([*ACCGAP, *arguments])).terminate)
-        access = {"base_url": f"http://127.0.0.1:{port}/v1", "headers": {"Authorization": f"Bearer {token}"}}
+        url = f"http://127.0.0.1:{port}"
+        os.environ |= {"ACCGAP_URL": url, "ACCGAP_TOKEN": token}
+        access = {"base_url": f"{url}/v1", "headers": {"Authorization": f"Bearer {token}"}}
         http = stack.enter_context(httpx.Client(**access, timeout=None, trust_env=False))
         _wait_until(lambda: len(http.get("/workers").json()["items"]) == len(lanes))
         _wait_until(_is_idle)

@@ -3,7 +3,6 @@
 The texts are runs of words from the State of the Union speeches. The detector is tiny, and is not timed."""
 
 import csv
-import os
 import random
 import subprocess
 import tempfile
@@ -67,11 +66,7 @@ def save_detector(folder: Path) -> None:
 
 
 def measure(http: httpx.Client, folder: Path, words: list[str], documents: int) -> Measured:
-    access = {
-        "ACCGAP_URL": str(http.base_url).removesuffix("/v1/"),
-        "ACCGAP_TOKEN": http.headers["Authorization"].split()[1],
-    }
-    client = accgap.Client(*access.values())
+    client = accgap.Client()
     yield "import", seconds(lambda: client.upload(folder / "texts.csv"))
     detector = {"model": str(folder / "encoder"), "max_length": 16, "batch_size": 1024}
     domain = {"texts": {"dataset": client.datasets()[0].id}, "split": [9, 0, 1]}
@@ -86,7 +81,7 @@ def measure(http: httpx.Client, folder: Path, words: list[str], documents: int) 
         yield f"GET {route}", seconds(lambda fetch=fetch: fetch().raise_for_status())
     yield "client: results, warm", seconds(lambda: client.results(experiment).gap())
     for arguments in (["--help"], ["status", experiment.id], ["results", experiment.id]):
-        command = partial(subprocess.check_output, [*ACCGAP, *arguments], env=os.environ | access)
+        command = partial(subprocess.check_output, [*ACCGAP, *arguments])
         yield f"accgap {arguments[0]}", min(seconds(command) for _ in range(3))
     draw, trained = random.Random(1), client.detectors.find(experiment)[0]
     texts = [make_text(words, draw) for _ in range(documents // 10)]

@@ -53,7 +53,7 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     configure_logs(settings)
     open_database(settings).close()
     uvicorn.run(
-        create_app(settings),
+        create_app(settings, preload=True),
         host=host,
         port=port,
         log_config=None,

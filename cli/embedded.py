@@ -24,20 +24,20 @@ LOOPBACK = "127.0.0.1"
 
 @contextmanager
 def embedded_service(
-    home: Home, *, with_workers: bool, host: str = LOOPBACK, port: int = 0, quiet: bool = True
+    home: Home, *, with_workers: bool, host: str = LOOPBACK, port: int = 0, lasting: bool = False
 ) -> Iterator[str]:
-    """For the home's owner. Yields the URL."""
+    """For the home's owner. Yields the URL. A `lasting` service preloads, and prints its workers' logs."""
     settings = home.settings
     load_providers(settings.providers)  # a fault in the file would stop the light worker
     _ensure_token(home)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         if with_workers:
-            log = stack.enter_context((settings.home / "workers.log").open("wb")) if quiet else None
+            log = None if lasting else stack.enter_context((settings.home / "workers.log").open("wb"))
             stack.enter_context(
                 children.workers(f"{socket.gethostname()}-{digest(str(settings.home))[:6]}", log)
             )
-        stack.enter_context(_api(settings, listener))
+        stack.enter_context(_api(settings, listener, preload=lasting))
         url = f"http://{LOOPBACK if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
         with home.announce(url):
             yield url
@@ -61,7 +61,7 @@ def serve_until_stopped(settings: Settings, host: str, port: int) -> None:
 
 
 def _serve(home: Home, host: str, port: int) -> None:
-    with embedded_service(home, with_workers=True, host=host, port=port, quiet=False) as url:
+    with embedded_service(home, with_workers=True, host=host, port=port, lasting=True) as url:
         pages = f"dashboard at {url}/ui, API docs at {url}/docs"
         print(f"Serving on {url} ({pages}). Your token is in {home.token_file}.", file=sys.stderr)
         threading.Event().wait()
@@ -87,12 +87,11 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 @contextmanager
-def _api(settings: Settings, listener: socket.socket) -> Iterator[None]:
+def _api(settings: Settings, listener: socket.socket, *, preload: bool) -> Iterator[None]:
     from accgap.api.app import create_app  # slow, so it is imported while the workers start
 
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(settings), log_level="warning", timeout_graceful_shutdown=2)
-    )
+    app = create_app(settings, preload=preload)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
 
     def serve() -> None:
         with listener:  # should the server fail, its clients get an error and do not wait

@@ -96,12 +96,13 @@ class Client:
         found = self._transport.pages("/experiments", {"limit": min(limit or 200, 200)})
         return [ExperimentSummary(**experiment) for experiment in islice(found, limit)]
 
-    def experiment(self, experiment: Reference) -> ExperimentView:
-        return ExperimentView(**self._transport.json("GET", _route(experiment)))
+    def experiment(self, experiment: Reference, *, wait: float = 0) -> ExperimentView:
+        """The answer is held until the experiment is over, for up to `wait` seconds."""
+        return ExperimentView(**self._transport.json("GET", _route(experiment), {"wait": wait or None}))
 
     def watch(self, experiment: Reference, timeout: float | None = None) -> Iterator[ExperimentView]:
         """Its state about once a second, until it is over or out of budget."""
-        return waiting.polls(lambda: self.experiment(experiment), timeout)
+        return waiting.polls(lambda wait: self.experiment(experiment, wait=wait), timeout)
 
     def wait(
         self, experiment: Reference, *, timeout: float | None = None, progress: bool = True

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from accgap.client.local_spec import AnyPath
 from accgap.client.references import Reference, id_of
 from accgap.client.transport import Query, Transport, route
+from accgap.client.waiting import LONG_POLL_SECONDS
 from accgap.shared.detector_views import (
     DEFAULT_FPR,
     DetectionView,
@@ -23,8 +24,6 @@ from accgap.shared.views import DatasetView, Page
 
 if TYPE_CHECKING:
     import pandas as pd
-
-LONG_POLL_SECONDS = 1  # within the time that a stopping service gives its open requests
 
 
 class Detection(DetectionView):

@@ -1,5 +1,6 @@
 """Following an experiment to its end."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -9,17 +10,16 @@ from accgap.client.wording import outlook, printable
 from accgap.shared.errors import UnavailableError
 from accgap.shared.views import ExperimentView
 
-FIRST_POLL_SECONDS = 0.05
-POLL_SECONDS = 1.0
+LONG_POLL_SECONDS = 1.0  # within the time that a stopping service gives its open requests
 OUTAGE_SECONDS = 300
 
 
-def polls(read: Callable[[], ExperimentView], timeout: float | None) -> Iterator[ExperimentView]:
-    """Until it is over, or out of budget. A restart of the service is outlasted."""
+def polls(read: Callable[[float], ExperimentView], timeout: float | None) -> Iterator[ExperimentView]:
+    """Until it is over, or out of budget. `read` takes seconds to wait. A restart is outlasted."""
     answered_at = time.monotonic()
-    for _ in _pauses(timeout):
+    for wait in _waits(timeout):
         try:
-            experiment = read()
+            experiment = read(wait)
         except UnavailableError:
             if time.monotonic() - answered_at > OUTAGE_SECONDS:
                 raise
@@ -52,12 +52,12 @@ def require_success(experiment: ExperimentView) -> ExperimentView:
     raise ExperimentFailedError(experiment) if experiment.is_over else OutOfBudgetError(experiment)
 
 
-def _pauses(timeout: float | None) -> Iterator[None]:
-    """Yields at once, and then after ever longer sleeps."""
-    began, pause = time.monotonic(), FIRST_POLL_SECONDS
+def _waits(timeout: float | None) -> Iterator[float]:
+    """None at first. What the service does not wait itself, as when it is down, is slept here."""
+    deadline, wait = time.monotonic() + (math.inf if timeout is None else timeout), 0.0
     while True:
-        yield
-        if timeout is not None and time.monotonic() - began >= timeout:
+        due = time.monotonic() + wait
+        yield wait
+        time.sleep(max(due - time.monotonic(), 0))
+        if (wait := min(LONG_POLL_SECONDS, deadline - time.monotonic())) <= 0:
             raise TimeoutError(f"not finished after {timeout:g} s; it goes on in the service")
-        time.sleep(pause)
-        pause = min(POLL_SECONDS, pause * 1.2)

@@ -33,14 +33,6 @@ _LINK_GENERATION = insert(ExperimentJob).from_select(
         _is_ancestor, _is_generation
     ),
 )
-_OPEN_JOB = (
-    select(Job.id)
-    .join(ExperimentJob)
-    .join(Experiment)
-    .where(Experiment.id == bindparam("detection"), Experiment.kind == "detection")
-    .where(Experiment.cancelled_at.is_(None), Job.status.in_(["queued", "running", "paused"]))
-    .limit(1)
-)
 
 
 def find_detector(session: Session, short_id: str) -> Job:
@@ -137,11 +129,6 @@ def get(session: Session, detection_id: str) -> Experiment:
     if experiment is None or experiment.kind != "detection":
         raise NotFoundError(f"there is no detection `{detection_id}`; it may have expired, so ask again")
     return experiment
-
-
-def is_under_way(session: Session, detection_id: str) -> bool:
-    """False for an unknown id."""
-    return session.scalar(_OPEN_JOB, {"detection": detection_id}) is not None
 
 
 def outputs(session: Session, detection: Detection) -> dict[str, Output]:

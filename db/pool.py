@@ -12,6 +12,7 @@ from accgap.db.fair_share import standings
 from accgap.db.models import Drain, Experiment, ExperimentJob, Job, Worker
 from accgap.shared.errors import NotFoundError
 from accgap.shared.plan.jobs import PROVIDER, lane_of
+from accgap.shared.views import Lane
 
 SCORING_KINDS = ("evaluate", "detect")
 
@@ -33,6 +34,10 @@ class Member:
     @property
     def seat(self) -> str:
         return self.device.uuid or self.name
+
+    @property
+    def lane(self) -> Lane:
+        return lane_of(self.skills[0])
 
 
 def check_in(transaction: Transaction, member: Member, model: str | None) -> None:
@@ -113,7 +118,7 @@ def _worker(session: Session, name: str) -> Worker:
 
 def _best_job(transaction: Transaction, member: Member, loaded: str | None) -> tuple[Job, str] | None:
     """With the user whose turn it is: by least share, then priority, then the loaded model, then age."""
-    users = standings(transaction, lane_of(member.skills[0]), transaction.now).values()
+    users = standings(transaction, member.lane, transaction.now).values()
     shares = {user.name: user.share for user in users if not user.is_at_cap}
     if not shares:
         return None

@@ -2,18 +2,30 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple, get_args
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Executable, Select, bindparam, func, select
 from sqlalchemy.orm import Session
 
+from accgap.db.database import database_time
 from accgap.db.models import Experiment, ExperimentJob, Job
 from accgap.db.obstacles import Obstacles
 from accgap.shared.plan.params import Params
 from accgap.shared.views import ExperimentStatus, ExperimentSummary, JobStatus, JobView, Progress
 
 KINDS = [params.model_fields["kind"].default for params in get_args(get_args(Params)[0])]
+OPEN = ("queued", "running", "paused")
 MORE_BUDGET = "a higher budget: raise `budget.usd`"
+
+_UNDER_WAY_SINCE = (
+    select(Experiment.created_at)
+    .join(ExperimentJob)
+    .join(Job)
+    .where(Experiment.id == bindparam("experiment_id"), Experiment.kind == bindparam("kind"))
+    .where(Experiment.cancelled_at.is_(None), Job.status.in_(OPEN))
+    .limit(1)
+)
 
 
 class Tally(NamedTuple):
@@ -27,12 +39,23 @@ class Tally(NamedTuple):
 
 
 def count_jobs(session: Session, experiment_id: str) -> list[Tally]:
+    return [Tally(*row) for row in session.execute(_counting(), {"experiment_id": experiment_id})]
+
+
+@cache  # building it takes longer than running it, at every poll
+def _counting() -> Executable:
     # No filter on a job's status, which just after a large submission misleads Postgres's planner.
     columns = (Job.kind, Job.status, ExperimentJob.cached, Job.skill)
     least_bytes = func.min(Job.memory_bytes).filter(Job.status == "queued", Job.is_ready)
     totals = (func.count(), func.sum(Job.progress), least_bytes)
     grouped = select(*columns, *totals).join(ExperimentJob).group_by(*columns)
-    return [Tally(*row) for row in session.execute(grouped.where(ExperimentJob.experiment_id == experiment_id))]
+    return grouped.where(ExperimentJob.experiment_id == bindparam("experiment_id"))
+
+
+def seconds_under_way(session: Session, kind: str, experiment_id: str) -> float | None:
+    """Since its submission. None once it is over, and for an unknown id."""
+    since = session.scalar(_UNDER_WAY_SINCE, {"experiment_id": experiment_id, "kind": kind})
+    return (database_time(session) - since).total_seconds() if since else None
 
 
 def summarise(
@@ -96,7 +119,7 @@ def _status(tallies: list[Tally]) -> ExperimentStatus:
     statuses = {tally.status for tally in tallies}
     if statuses == {"succeeded"}:
         return "succeeded"
-    if not statuses & {"queued", "running", "paused"}:
+    if statuses.isdisjoint(OPEN):
         return "failed"
     has_begun = any(
         tally.status in ("running", "succeeded", "failed") and not tally.cached for tally in tallies

@@ -1,6 +1,7 @@
 """What is kept from one experiment to the next: uploads, pins and finished jobs."""
 
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import select
@@ -12,6 +13,7 @@ from accgap.db.models import Dataset, Job, Pin
 from accgap.shared.artifacts.outputs import Output
 from accgap.shared.digests import digest
 from accgap.shared.errors import NotFoundError
+from accgap.shared.models import folder_digest, model_files
 from accgap.shared.views import JobStatus
 
 
@@ -34,6 +36,13 @@ def pinned(database: Database, reference: object, look_up: Callable[[], dict[str
             return pin.value
         transaction.add(Pin(reference=key, value=value))
     return value
+
+
+def folder_revision(database: Database, folder: Path) -> str:
+    """A model folder is hashed again, by the API or a worker, only when a file has changed."""
+    state = [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in model_files(folder)]
+    pin = pinned(database, ["folder", str(folder), state], lambda: {"revision": folder_digest(folder)})
+    return str(pin["revision"])
 
 
 def statuses(session: Session, keys: Collection[str]) -> dict[str, JobStatus]:

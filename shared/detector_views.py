@@ -8,14 +8,13 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from accgap.shared.analysis.results import Estimate, Metrics
 from accgap.shared.spec.base import Name, Number, Strict
 from accgap.shared.spec.detectors import TrainingSettings
-from accgap.shared.views import ExperimentStatus, JobStatus, Page, View
+from accgap.shared.views import MAX_WAIT_SECONDS, ExperimentStatus, JobStatus, Page, View
 
 DEFAULT_FPR = 0.01
 MAX_TEXTS = 10_000
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_REQUEST_BYTES = 8 * 2**20
 MAX_DATASET_ROWS = 200_000
-MAX_WAIT_SECONDS = 60
 
 Fpr = Annotated[Number, Field(gt=0, lt=1)]
 Id = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,64}$")]

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from accgap.shared.importing.summary import DatasetSummary
 from accgap.shared.spec.experiment import Spec
 
+MAX_WAIT_SECONDS = 60
+
 ExperimentKind = Literal["study", "detection"]
 Lane = Literal["compute", "light"]
 Role = Literal["viewer", "member", "admin"]

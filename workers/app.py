@@ -23,7 +23,7 @@ def run_worker(settings: Settings, lane: Lane, name: str | None) -> None:
     name = name or f"{socket.gethostname()}-{lane}-{secrets.token_hex(3)}"
     gpus = devices.visible_gpus() if lane == COMPUTE else []
     member = Member(name, _skills(settings, lane), settings.lease_seconds, gpus[0] if gpus else devices.host())
-    worker = Worker(settings, open_database(settings), member, lane)
+    worker = Worker(settings, open_database(settings), member)
     celery = create_celery(settings)
 
     @celery.task(name=WAKE_TASK)  # type: ignore[untyped-decorator]

@@ -9,17 +9,19 @@ from tqdm.auto import tqdm
 
 from accgap.shared.errors import InputError
 from accgap.shared.model_safety import check_settings
-from accgap.shared.models import WEIGHTS, allowed_folder, explain_hub_errors, folder_digest
+from accgap.shared.models import WEIGHTS, allowed_folder, explain_hub_errors
 from accgap.shared.plan.params import PinnedModel
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "*.codes"]
 
 
-def model_folder(model: PinnedModel, roots: Sequence[Path], alive: Callable[[], None]) -> Path:
+def model_folder(
+    model: PinnedModel, roots: Sequence[Path], revision_of: Callable[[Path], str], alive: Callable[[], None]
+) -> Path:
     """`alive` is called while bytes arrive, so that a long download is not taken for a hang."""
     if model.is_folder:
         folder = allowed_folder(model.name, roots)
-        if folder_digest(folder) != model.revision:
+        if revision_of(folder) != model.revision:
             raise InputError(f"the files in {model.name} changed after submission; submit the spec again")
         check_settings(folder)
         return folder

@@ -28,7 +28,7 @@ from accgap.workers.handlers.table import handler_for
 from accgap.workers.model_slot import DeviceTakenError, ModelSlot
 from accgap.workers.preloading import preload
 
-REPORT_SECONDS = 0.2
+REPORT_SECONDS = 0.25
 
 logger = logging.getLogger("accgap.runner")
 

@@ -18,19 +18,18 @@ from accgap.shared.artifacts.store import ArtifactStore
 from accgap.shared.errors import UnavailableError
 from accgap.shared.plan.jobs import loaded_model
 from accgap.shared.settings import Settings
-from accgap.shared.views import Lane
 from accgap.workers import messages
 from accgap.workers.runner_process import RunnerProcess
 
 HEARTBEAT_SECONDS = 1.0
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.25
 
 logger = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, settings: Settings, database: Database, member: pool.Member, lane: Lane) -> None:
-        self._settings, self._database, self._member, self._lane = settings, database, member, lane
+    def __init__(self, settings: Settings, database: Database, member: pool.Member) -> None:
+        self._settings, self._database, self._member = settings, database, member
         self._store = ArtifactStore.from_settings(settings)
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._runner: RunnerProcess | None = None
@@ -153,7 +152,7 @@ class Worker:
     def _live_runner(self) -> RunnerProcess:
         if self._runner is None or not self._runner.is_alive:
             self._kill_runner()
-            self._runner = RunnerProcess(self._settings.folder("scratch"), self._lane)
+            self._runner = RunnerProcess(self._settings.folder("scratch"), self._member.lane)
         return self._runner
 
     def _kill_runner(self) -> None:

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select, tuple_
 
-from accgap.api.import_process import import_apart
 from accgap.api.multipart import Form, receive_form
 from accgap.api.paging import Cursor, Limit, page_of
 from accgap.api.parameters import Id
@@ -75,7 +74,7 @@ def import_form(service: Service, owner: str, form: Form) -> DatasetView:
         return read_dataset(service, new_id)
     imported = form.folder / "imported"
     imported.mkdir()
-    summary = import_apart(files, options, imported / DATASET_FILE, service.settings.max_dataset_bytes)
+    summary = service.importers.run(files, options, imported / DATASET_FILE, service.settings.max_dataset_bytes)
     artifact = service.store.put(imported, reclaiming.upload_path(new_id))
     with service.database.write() as transaction:
         row = transaction.get(Dataset, new_id)  # one whose file was lost keeps its owner

@@ -9,14 +9,14 @@ from accgap.api import detections, exports
 from accgap.api.bodies import JSON, body_of, read_json
 from accgap.api.files import export_file
 from accgap.api.paging import Limit
-from accgap.api.parameters import Id, IdempotencyKey
+from accgap.api.parameters import Id, IdempotencyKey, Wait
 from accgap.api.service import Member, TheService, require_owner
 from accgap.api.submitting import submit_detection, submit_detections
+from accgap.api.waiting import wait_for_end
 from accgap.db import detections as detection_rows
 from accgap.db import experiments
 from accgap.shared.artifacts.schemas import PREDICTED
 from accgap.shared.detector_views import (
-    MAX_WAIT_SECONDS,
     DetectionsRequest,
     DetectionView,
     DetectRequest,
@@ -62,12 +62,8 @@ async def detect_with_several(
 
 
 @router.get("/detections/{detection_id}")
-async def read_detection(
-    service: TheService,
-    detection_id: Id,
-    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for its end")] = 0,
-) -> DetectionView:
-    await detections.wait_for(service, detection_id, wait)
+async def read_detection(service: TheService, detection_id: Id, wait: Wait = 0) -> DetectionView:
+    await wait_for_end(service, "detection", detection_id, wait)
     return await run_in_threadpool(detections.describe, service, detection_id)
 
 

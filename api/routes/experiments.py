@@ -4,16 +4,18 @@ from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from accgap.api.bodies import Document, body_of
 from accgap.api.paging import Cursor, Limit, page_of
-from accgap.api.parameters import Id, IdempotencyKey
+from accgap.api.parameters import Id, IdempotencyKey, Wait
 from accgap.api.planning import describe_plan, plan_spec
 from accgap.api.service import Member, Service, TheService, require_owner
 from accgap.api.submitting import submit_spec
+from accgap.api.waiting import wait_for_end
 from accgap.db import experiments, status
 from accgap.db.database import Transaction
 from accgap.db.models import Experiment, ExperimentJob, Job
@@ -22,7 +24,7 @@ from accgap.shared.errors import InputError
 from accgap.shared.spec.base import Integer, Strict
 from accgap.shared.spec.experiment import Budget, Spec
 from accgap.shared.spec.loading import validate
-from accgap.shared.views import ExperimentSummary, ExperimentView, Page, PlanView
+from accgap.shared.views import ExperimentSummary, ExperimentView, JobView, Page, PlanView
 
 FAILURES_SHOWN = 10
 MAX_PRIORITY = 100
@@ -76,8 +78,13 @@ def list_experiments(
         return page_of([service.forecasts.add_to(summary, session) for summary in summaries], limit)
 
 
-@router.get("/{experiment_id}")
-def read(service: TheService, experiment_id: Id) -> ExperimentView:
+@router.get("/{experiment_id}", name="read")
+async def wait_and_read(service: TheService, experiment_id: Id, wait: Wait = 0) -> ExperimentView:
+    await wait_for_end(service, "study", experiment_id, wait)
+    return await run_in_threadpool(read, service, experiment_id)
+
+
+def read(service: Service, experiment_id: str) -> ExperimentView:
     with service.database.read() as session:
         experiment = experiments.get(session, experiment_id)
         view = _view(session, experiment, service.tallies.of(session, experiment_id))
@@ -127,6 +134,10 @@ def _steer(
 
 def _view(session: Session, experiment: Experiment, tallies: list[status.Tally]) -> ExperimentView:
     summary = status.summarise(session, experiment, tallies)
-    failed = status.job_rows().where(ExperimentJob.experiment_id == experiment.id, Job.status == "failed")
-    failures = status.describe_jobs(session, failed.limit(FAILURES_SHOWN)) if summary.progress.failed else []
+    failures = _failures(session, experiment) if summary.progress.failed else []
     return ExperimentView(**dict(summary), failures=failures, spec=experiment.spec)
+
+
+def _failures(session: Session, experiment: Experiment) -> list[JobView]:
+    failed = status.job_rows().where(ExperimentJob.experiment_id == experiment.id, Job.status == "failed")
+    return status.describe_jobs(session, failed.limit(FAILURES_SHOWN))

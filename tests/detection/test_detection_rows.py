@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import select
 
-from accgap.db import detections, experiments, reclaiming, transitions
+from accgap.db import detections, experiments, reclaiming, status, transitions
 from accgap.db.database import Database
 from accgap.db.graph import belongs_to
 from accgap.db.models import Job
@@ -70,12 +70,13 @@ def test_asking_again_revives_what_failed_or_was_cancelled_and_repeats_nothing_e
     queue.do(lambda transaction: experiments.cancel(transaction, detections.get(transaction, cancelled)))
     assert queue.claim() is None
     failed = detect(queue)
-    assert queue.do(detections.is_under_way, failed)
+    assert 0 <= queue.do(status.seconds_under_way, "detection", failed) < 60
+    assert queue.do(status.seconds_under_way, "study", failed) is None
     queue.end(queue.claim(), transitions.fail, "it broke", retryable=False)
     assert queue.do(detections.first_error, failed) == "it broke"
     detect(queue)
     assert len(queue.drain()) == 1
-    assert not queue.do(detections.is_under_way, detect(queue))
+    assert queue.do(status.seconds_under_way, "detection", detect(queue)) is None
 
 
 def test_an_untrained_detector_is_refused(queue):

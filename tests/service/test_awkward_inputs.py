@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -11,9 +12,13 @@ from huggingface_hub import close_session, constants
 from sqlalchemy import exc
 
 from accgap.api.sizing import parameter_count
+from accgap.db import stored
 from accgap.shared.artifacts.store import StoreDownError
+from accgap.shared.errors import InputError
+from accgap.shared.models import folder_digest
 from accgap.shared.plan.params import PinnedModel
 from accgap.shared.settings import Settings
+from accgap.workers.handlers.context import Context
 from tests.support.api_thread import api_thread, detail, upload
 from tests.support.browser import Site
 from tests.support.deployments import as_jsonl, human_rows, tiny_spec
@@ -59,8 +64,8 @@ def failing(error):
 
 
 def test_a_damaged_upload_is_named_and_can_be_sent_again(api, ada, spec):
-    [stored] = api.settings.home.glob(f"artifacts/dataset/{upload(ada, CORPUS)['dataset']}-*/*")
-    stored.write_bytes(b"not Parquet")
+    [file] = api.settings.home.glob(f"artifacts/dataset/{upload(ada, CORPUS)['dataset']}-*/*")
+    file.write_bytes(b"not Parquet")
     assert "upload it again" in detail(plan(ada, spec), 422)
     upload(ada, CORPUS)
     assert plan(ada, spec).status_code == 200
@@ -83,7 +88,7 @@ def test_a_damaged_config_is_no_error_of_the_services(ada, spec, tmp_path, confi
 
 
 def test_weights_that_only_their_owner_can_read_are_refused(ada, spec, monkeypatch):
-    monkeypatch.setattr("accgap.api.pinning.folder_digest", failing(PermissionError()))  # root reads anything
+    monkeypatch.setattr("accgap.db.stored.folder_digest", failing(PermissionError()))  # root reads anything
     assert "chmod" in detail(plan(ada, spec), 422)
 
 
@@ -158,3 +163,35 @@ def test_a_hub_model_is_sized_quietly_by_the_weights_that_are_loaded(api, tmp_pa
             close_session()
             hub.shutdown()
     assert "Fetching" not in capfd.readouterr().err
+
+
+def test_a_folder_is_hashed_once_until_a_file_changes(api, ada, spec, tmp_path, monkeypatch):
+    hashed = []
+    monkeypatch.setattr(stored, "folder_digest", lambda folder: hashed.append(folder) or folder_digest(folder))
+    spec["generators"]["b"]["model"] = spec["generators"]["a"]["model"]
+    revision = plan(ada, spec).json()["spec"]["generators"]["b"]["revision"]
+    model = PinnedModel(name=str(tmp_path / "a"), revision=revision)
+    worker = Context(None, api.settings, api.database, None, None, tmp_path, print)
+    assert worker.model(model) == tmp_path / "a"
+    assert sorted(folder.name for folder in hashed) == ["a", "encoder"]
+    (tmp_path / "a" / "config.json").write_text("[]")
+    with pytest.raises(InputError, match="changed after submission"):
+        worker.model(model)
+
+
+def test_a_worker_hashes_a_folder_itself_while_the_database_is_away(api, spec, tmp_path):
+    away = SimpleNamespace(read=failing(exc.OperationalError("", None, OSError())))
+    model = PinnedModel(name=str(tmp_path / "a"), revision=folder_digest(tmp_path / "a"))
+    assert Context(None, api.settings, away, None, None, tmp_path, print).model(model) == tmp_path / "a"
+
+
+def test_a_status_request_can_wait_for_the_end(ada, spec):
+    path = ada.post("/v1/experiments", json=spec).headers["Location"]
+    assert ada.get(path, params={"wait": 0.1}).json()["status"] == "queued"
+    with ThreadPoolExecutor() as threads:
+        held = threads.submit(ada.get, path, params={"wait": 60})
+        assert not wait([held], timeout=0.3).done
+        ada.post(f"{path}/cancel")
+        assert held.result(timeout=30).json()["status"] == "cancelled"
+    assert "wait" in detail(ada.get(path, params={"wait": 61}), 422)
+    assert "no experiment" in detail(ada.get("/v1/experiments/none", params={"wait": 60}), 404)

@@ -35,7 +35,8 @@ def published(request, tmp_path, model_root, monkeypatch):
 
     def fetch():
         name, revision = ("lab/model", COMMIT) if is_hub else (str(folder), folder_digest(folder))
-        return model_folder(PinnedModel(name=name, revision=revision), [tmp_path / "root"], lambda: None)
+        model = PinnedModel(name=name, revision=revision)
+        return model_folder(model, [tmp_path / "root"], folder_digest, lambda: None)
 
     return lambda name: (shutil.copytree(model_root / name, folder), fetch)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from sqlalchemy.exc import OperationalError
 
 from accgap.db import stored
 from accgap.db.database import Database
@@ -15,6 +16,7 @@ from accgap.shared.artifacts.outputs import DATASET_FILE, TEXTS_FILE
 from accgap.shared.artifacts.store import Artifact, ArtifactLostError, ArtifactStore
 from accgap.shared.artifacts.tables import read_table
 from accgap.shared.errors import InputError
+from accgap.shared.models import folder_digest
 from accgap.shared.plan.params import PinnedModel, Source
 from accgap.shared.settings import Settings
 from accgap.shared.text.rule import TextRule
@@ -69,7 +71,13 @@ class Context:
         return TextRule(**self.summary(corpus)["rule"])
 
     def model(self, model: PinnedModel) -> Path:
-        return model_folder(model, self.settings.model_roots, lambda: self.progress(0))
+        return model_folder(model, self.settings.model_roots, self._revision_of, lambda: self.progress(0))
+
+    def _revision_of(self, folder: Path) -> str:
+        try:
+            return stored.folder_revision(self.database, folder)
+        except OperationalError:  # a job goes on while the database is out of reach
+            return folder_digest(folder)
 
     @waiting_for_store
     def upload(self, source: Source) -> Path | None:
