@@ -1,5 +1,7 @@
 """Conditions on jobs and their graph, as SQL."""
 
+from functools import cache
+
 from sqlalchemy import ColumnElement, Select, exists, select
 from sqlalchemy.orm import aliased
 
@@ -10,6 +12,7 @@ def reads_any(inputs: Select[int] | list[int]) -> ColumnElement[bool]:
     return Job.id.in_(select(Edge.job_id).where(Edge.input_id.in_(inputs)))
 
 
+@cache  # an alias is slow to build, and every job's end needs this one
 def inputs_are_done() -> ColumnElement[bool]:
     source = aliased(Job)
     return ~exists().where(Edge.job_id == Job.id, source.id == Edge.input_id, source.status != "succeeded")

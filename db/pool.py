@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 
-from sqlalchemy import case, delete, exists, or_, select
+from sqlalchemy import Double, Executable, Text, bindparam, case, delete, exists, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from accgap.db import transitions
@@ -122,6 +123,25 @@ def _best_job(transaction: Transaction, member: Member, loaded: str | None) -> t
     shares = {user.name: user.share for user in users if not user.is_at_cap}
     if not shares:
         return None
+    values = {
+        "name": member.name,
+        "skills": member.skills,
+        "memory_bytes": member.device.memory_bytes,
+        "loaded": loaded or "",
+        "now": transaction.now,
+    }
+    for number, (user, share) in enumerate(shares.items()):
+        values |= {f"user_{number}": user, f"share_{number}": share}
+    best = transaction.execute(_choice(len(shares)), values).first()
+    return (best[0], best[1]) if best else None
+
+
+@lru_cache(maxsize=16)  # building it takes longer than running it, under the lock
+def _choice(users: int) -> Executable:
+    shares = {
+        bindparam(f"user_{number}", type_=Text): bindparam(f"share_{number}", type_=Double)
+        for number in range(users)
+    }
     running = aliased(Job)
     # One job per provider at a time makes that job's limits the whole pool's.
     busy_providers = select(running.skill).where(
@@ -130,23 +150,23 @@ def _best_job(transaction: Transaction, member: Member, loaded: str | None) -> t
     # Scoring takes less time than loading, so a detector's scores are left to the worker that holds it,
     # unless that worker could not take them.
     held_elsewhere = exists().where(
-        Worker.model == Job.model, Worker.name != member.name, Worker.memory_bytes >= Job.memory_bytes
+        Worker.model == Job.model, Worker.name != bindparam("name"), Worker.memory_bytes >= Job.memory_bytes
     )
-    is_loaded = Job.model == (loaded or "")
-    ready = (
+    is_loaded = Job.model == bindparam("loaded")
+    return (
         select(Job, Experiment.owner)
         .join(ExperimentJob, ExperimentJob.job_id == Job.id)
         .join(Experiment)
         .where(
             Job.status == "queued",
             Job.is_ready,
-            Job.skill.in_(member.skills),
+            Job.skill.in_(bindparam("skills", expanding=True)),
             Job.skill.not_in(busy_providers),
-            Job.memory_bytes <= member.device.memory_bytes,
+            Job.memory_bytes <= bindparam("memory_bytes"),
             or_(Job.kind.not_in(SCORING_KINDS), is_loaded, ~held_elsewhere),
-            or_(Job.not_before.is_(None), Job.not_before <= transaction.now),
+            or_(Job.not_before.is_(None), Job.not_before <= bindparam("now")),
             Experiment.cancelled_at.is_(None),
-            Experiment.owner.in_(shares),
+            Experiment.owner.in_(list(shares)),
         )
         .order_by(
             case(shares, value=Experiment.owner),
@@ -157,6 +177,5 @@ def _best_job(transaction: Transaction, member: Member, loaded: str | None) -> t
             case(((Job.kind == "generate") & held_elsewhere, 1), else_=0),
             Job.id,
         )
+        .limit(1)
     )
-    best = transaction.execute(ready.limit(1)).first()
-    return (best[0], best[1]) if best else None

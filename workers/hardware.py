@@ -1,6 +1,7 @@
 """The device and number format that model code runs on."""
 
 import platform
+from collections.abc import Callable
 
 import torch
 import transformers
@@ -38,6 +39,20 @@ def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     if device.type == "cuda" and tensor.is_cpu:
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
+
+
+def fetch(tensor: torch.Tensor) -> Callable[[], list[int]]:
+    """Starts a copy to the host. Reading it waits for that copy, and not for work queued after it."""
+    if not tensor.is_cuda:
+        return tensor.cpu().tolist
+    copy = torch.empty_like(tensor, device="cpu", pin_memory=True).copy_(tensor, non_blocking=True)
+    copied = torch.cuda.current_stream(tensor.device).record_event()
+
+    def read() -> list[int]:
+        copied.synchronize()
+        return copy.tolist()
+
+    return read
 
 
 def describe(device: torch.device, dtype: torch.dtype) -> dict[str, str]:

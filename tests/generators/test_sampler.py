@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from accgap.shared.errors import InputError
 from accgap.workers.generators.engine import Sampling
-from accgap.workers.generators.sampler import Sampler
+from accgap.workers.generators.sampler import UNSETTLED, Sampler
 from accgap.workers.generators.streams import branch
 from tests.support.nucleus import assert_drawn_from, sorted_nucleus
 
@@ -98,6 +98,39 @@ def test_non_finite_logits_raise(value, temperature):
     logits[1, 4] = value
     with pytest.raises(InputError, match="dtype: float32"):
         draw(logits, Sampling(0.96, 0, temperature), keys_for(3))
+
+
+@given(
+    seed=st.integers(0, 2**63 - 1),
+    sampling=st.builds(Sampling, st.floats(1e-6, 1), st.integers(0, 800), st.sampled_from([0, 0.5, 1, 2])),
+)
+def test_not_waiting_for_the_device_changes_no_draw(seed, sampling):
+    logits = 3 * torch.randn(64, 300, generator=torch.Generator().manual_seed(seed))
+    keys = branch(torch.tensor([seed]), torch.arange(64))
+    sampler = Sampler(sampling, 300, [0], 64, torch.device("cpu"))
+    assert sampler.sample_without_waiting(logits, keys).tolist() == sampler.sample(logits, keys).tolist()
+
+
+def test_a_draw_with_no_room_or_no_finite_logits_is_unsettled_and_never_wrong(monkeypatch):
+    logits, keys = LOGITS.repeat(200, 1), keys_for(200)
+    sampler = Sampler(Sampling(0.5, 0, 1), VOCABULARY, [], 200, torch.device("cpu"))
+    exact = sampler.sample(logits, keys)
+    logits[7, 0] = math.nan
+    monkeypatch.setattr(sampler, "_rooms", lambda _rows: iter([60]))
+    tokens = sampler.sample_without_waiting(logits, keys)
+    is_settled = tokens != UNSETTLED
+    assert 100 < is_settled.sum() < 170
+    assert not is_settled[7]
+    assert torch.equal(tokens[is_settled], exact[is_settled])
+
+
+def test_sampling_without_waiting_reads_no_value():
+    meta = torch.device("meta")  # whose tensors have none
+    sampler = Sampler(Sampling(0.9, 50, 0.7), VOCABULARY, [3], 40, meta)
+    inputs = LOGITS.repeat(40, 1).to(meta), keys_for(40).to(meta)
+    assert sampler.sample_without_waiting(*inputs).shape == (40,)
+    with pytest.raises(RuntimeError):
+        sampler.sample(*inputs)
 
 
 def test_streams_are_splitmix64():

@@ -11,6 +11,8 @@ from accgap.shared.errors import AccgapError, InputError
 from accgap.workers.generators import batch_size, transformers_engine
 from accgap.workers.generators.cpu_batch import CpuBatch
 from accgap.workers.generators.engine import Completion, Request, Sampling
+from accgap.workers.generators.gpu_batch import GpuBatch
+from accgap.workers.generators.sampler import Sampler
 from accgap.workers.generators.transformers_engine import TransformersEngine
 from tests.support.nucleus import assert_drawn_from, sorted_nucleus
 from tests.support.tiny_models import GENERATOR_ARCHITECTURES, WORDS, save_tiny_encoder, save_tiny_generator
@@ -172,6 +174,31 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_text(folders, mon
     most = 0
     with pytest.raises(AccgapError, match="use a smaller model"):
         complete(engine, requests)
+
+
+@pytest.mark.parametrize("architecture", GENERATOR_ARCHITECTURES)
+@pytest.mark.parametrize("redraws", ["ample", "none"])
+def test_running_a_step_ahead_changes_no_text(tmp_path, folders, monkeypatch, architecture, redraws):
+    config = AutoConfig.from_pretrained(folders[architecture])
+    config.max_position_embeddings = 32
+    engine = TransformersEngine(save(tmp_path, folders[architecture], config), "float32")
+    requests, sampling = [*uneven_requests(), Request(" the" * 20, 0, 20, never)], Sampling(0.7, 0, 1)
+    expected = complete(engine, requests, sampling)
+    assert {completion.finish for completion in expected} >= {"enough", "stop"}
+    monkeypatch.setattr(transformers_engine, "CpuBatch", GpuBatch)
+    if redraws == "none":
+        monkeypatch.setattr(Sampler, "_rooms", lambda _self, _rows: iter([]))
+    assert complete(engine, requests, sampling) == expected
+
+
+def test_logits_that_overflow_in_a_later_step_raise_when_running_ahead(tmp_path, folders, monkeypatch):
+    config = AutoConfig.from_pretrained(folders["gpt2"])
+    folder = save(
+        tmp_path, folders["gpt2"], config, lambda model: model.transformer.wpe.weight[6].fill_(math.nan)
+    )
+    monkeypatch.setattr(transformers_engine, "CpuBatch", GpuBatch)
+    with pytest.raises(InputError, match="not finite"):
+        complete(TransformersEngine(folder, "float32"), [Request(" the", 0, 20, never)])
 
 
 def test_batches_fit_the_memory_allowed(folders, monkeypatch):

@@ -12,7 +12,8 @@ _FLOAT_BITS = 23
 
 def branch(keys: Tensor, index: Tensor | int) -> Tensor:
     """The `index`th number of each key's stream, itself the key of an unrelated stream."""
-    state = keys + (torch.as_tensor(index, device=keys.device) + 1) * _INCREMENT
+    indices = torch.full_like(keys, index) if isinstance(index, int) else index  # a copy would wait
+    state = keys + (indices + 1) * _INCREMENT
     state = (state ^ _shift_right(state, 30)) * _FIRST_FACTOR
     state = (state ^ _shift_right(state, 27)) * _SECOND_FACTOR
     return state ^ _shift_right(state, 31)

@@ -17,7 +17,7 @@ from accgap.workers.generators.engine import Completion, Request, Sampling
 from accgap.workers.generators.gpu_batch import GpuBatch
 from accgap.workers.generators.layers import tune_layers
 from accgap.workers.generators.loading import load_generator
-from accgap.workers.generators.loop import Batch, decode
+from accgap.workers.generators.loop import Batch, decode, decode_ahead
 from accgap.workers.generators.prompts import held_back_ids
 from accgap.workers.generators.rows import Row, start_row
 from accgap.workers.generators.sampler import Sampler
@@ -84,7 +84,8 @@ class TransformersEngine:
         steps = max(row.steps for row in rows)
         if not self._fast:  # a stock model counts the padding towards its context
             steps = min(steps, self._context - rows[0].length)
-        decode(self._start(rows, steps, tick), rows, steps, sampler, tick)
+        batch = self._start(rows, steps, tick)
+        (decode_ahead if isinstance(batch, GpuBatch) else decode)(batch, rows, steps, sampler, tick)
 
     def _start(self, rows: Sequence[Row], steps: int, tick: Callable[[], None]) -> Batch:
         prompts = [row.prompt_ids + row.new_ids for row in rows]
