@@ -41,6 +41,7 @@ class Planned:
     plan: Plan
     statuses: dict[str, JobStatus]  # of the jobs that exist already
     budget_usd: float
+    sizer: Workloads
     workloads: dict[str, Workload]
     providers: dict[str, Provider]  # empty unless the spec names one
 
@@ -61,7 +62,7 @@ def plan_spec(service: Service, spec: Spec) -> Planned:
     summaries = {layout.corpus: resolved.domains[name].summary for name, layout in jobs.domains.items()}
     sizer = Workloads(jobs.jobs, summaries, partial(parameter_count, service))
     workloads = {key: sizer.of(key) for key in jobs.jobs}
-    return Planned(resolved.spec, jobs, statuses, budget_usd, workloads, providers)
+    return Planned(resolved.spec, jobs, statuses, budget_usd, sizer, workloads, providers)
 
 
 def describe_plan(service: Service, planned: Planned, user: str) -> PlanView:
@@ -154,7 +155,7 @@ def _estimates(planned: Planned) -> Iterable[float]:
             text = _corpus_params(planned.plan, shard.corpus).text
             yield estimate_usd(
                 planned.providers[shard.writer.provider].price(shard.writer.model),
-                texts=shard.stop - shard.start,
+                texts=planned.sizer.texts_to_write(shard),
                 prompt_tokens=text.prompt_tokens,
                 length_tokens=text.length_tokens or DEFAULT_LENGTH_TOKENS,
                 instruction=(shard.chat.system or "") + shard.chat.instruction if shard.chat else "",

@@ -69,7 +69,7 @@ def load(archive: bytes, detail: dict) -> Classifier:
 def timed(score: Callable[[str], float], texts: list[str]) -> tuple[list[float], list[float]]:
     scores, milliseconds = [], []
     for text in texts:
-        time.sleep(0.1 + secrets.randbelow(50) / 1000)  # an idle worker, at any phase of the broker's polling
+        time.sleep(0.1)  # so that the worker is idle again
         started = time.perf_counter()
         scores.append(score(text))
         milliseconds.append(1000 * (time.perf_counter() - started))

@@ -12,16 +12,16 @@ import httpx
 POLL_SECONDS = 20
 
 
-def poll(http: httpx.Client, paths: list[str]) -> list[float]:
-    """The latencies, with a client like `http` on each path."""
-    orders = json.dumps([str(http.base_url), http.headers["Authorization"], paths])
+def poll(http: httpx.Client, paths: list[str], wait: float = 0) -> list[float]:
+    """The latencies beyond the `wait` that they ask for, with a client like `http` on each path."""
+    orders = json.dumps([str(http.base_url), http.headers["Authorization"], paths, wait])
     latencies: list[float] = json.loads(
         subprocess.check_output([sys.executable, "-m", __name__], input=orders, text=True)
     )
     return latencies
 
 
-async def _poll(base_url: str, authorization: str, paths: list[str]) -> list[float]:
+async def _poll(base_url: str, authorization: str, paths: list[str], wait: float) -> list[float]:
     latencies = []
 
     async def client(http: httpx.AsyncClient, path: str) -> None:
@@ -29,7 +29,8 @@ async def _poll(base_url: str, authorization: str, paths: list[str]) -> list[flo
         async with http:
             for second in range(POLL_SECONDS):
                 await asyncio.sleep(start + second - time.monotonic())
-                latencies.append((await http.get(path)).raise_for_status().elapsed.total_seconds())
+                answer = (await http.get(path, params={"wait": wait})).raise_for_status()
+                latencies.append(answer.elapsed.total_seconds() - wait)
 
     headers = {"Authorization": authorization}
     connections = [httpx.AsyncClient(base_url=base_url, headers=headers, verify=False) for _ in paths]

@@ -62,11 +62,10 @@ def measure_a_busy_pool(
     ]
     views = [answer.raise_for_status().json() for answer in answers]
     report(f"submitting {views[0]['progress']['total']:,} jobs", [a.elapsed.total_seconds() for a in answers])
+    paths = [f"/experiments/{random.choice(views)['id']}" for _ in range(clients)]
     with busy_workers(database) as claims:
-        report(
-            "status",
-            poll(deployment.http, [f"/experiments/{random.choice(views)['id']}" for _ in range(clients)]),
-        )
+        report("status", poll(deployment.http, paths))
+        report("status after a 1 s wait", poll(deployment.http, paths, wait=1))
     report("claim", claims)
 
 

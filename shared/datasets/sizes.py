@@ -18,11 +18,12 @@ def most_documents(params: CorpusParams, summary: DatasetSummary | None) -> int:
     return min(wanted_documents(params), summary.humans(params.source.domain))
 
 
-def documents_in(split: Split, params: CorpusParams, summary: DatasetSummary | None) -> int:
-    """Roughly: cleaning has yet to leave some out."""
+def documents_in(split: Split | None, params: CorpusParams, summary: DatasetSummary | None) -> int:
+    """In all the splits in use, for None. Roughly: cleaning has yet to leave some out."""
     documents, own = most_documents(params, summary), own_splits(params, summary)
     if not (own and summary):
-        return round(documents * params.split[SPLITS.index(split)])
+        return round(documents * params.split[SPLITS.index(split)]) if split else documents
     humans = [n for n in summary.counts if n.generator == HUMAN and params.source.domain in (None, n.domain)]
     used = sum(n.rows for n in humans if n.split in own)
-    return sum(n.rows for n in humans if own.get(n.split) == split) * min(documents, used) // used
+    held = sum(n.rows for n in humans if own.get(n.split) == split) if split else used
+    return held * min(documents, used) // used

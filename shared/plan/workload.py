@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import assert_never
 
-from accgap.shared.datasets.sizes import documents_in, most_documents
+from accgap.shared.datasets.sizes import documents_in
 from accgap.shared.importing.summary import DatasetSummary
 from accgap.shared.plan.jobs import PlannedJob
 from accgap.shared.plan.params import (
@@ -94,8 +94,12 @@ class Workloads:
             case _:
                 assert_never(params)
 
+    def texts_to_write(self, params: GenerateParams) -> int:
+        """Shards are planned for all of an upload's human texts, though its unused splits give no prompts."""
+        return len(range(self._documents(params.corpus, None))[params.start : params.stop])
+
     def _generating(self, params: GenerateParams) -> Workload:
-        writer, tokens = params.writer, self._tokens(params.corpus, params.stop - params.start)
+        writer, tokens = params.writer, self._tokens(params.corpus, max(1, self.texts_to_write(params)))
         if isinstance(writer, RemoteModel):
             # On the scale of the local models, since the kind's rate is taken over both.
             return Workload(f"generate {writer.provider} {writer.model}", tokens * ASSUMED_PARAMETERS)
@@ -124,7 +128,7 @@ class Workloads:
 
     def _count_documents(self, corpus: str, split: Split | None) -> int:
         params, summary = self._corpus(corpus), self._summaries[corpus]
-        return max(1, documents_in(split, params, summary) if split else most_documents(params, summary))
+        return max(1, documents_in(split, params, summary))
 
     def _corpus(self, key: str) -> CorpusParams:
         params = self._jobs[key].params

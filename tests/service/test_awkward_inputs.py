@@ -195,3 +195,18 @@ def test_a_status_request_can_wait_for_the_end(ada, spec):
         assert held.result(timeout=30).json()["status"] == "cancelled"
     assert "wait" in detail(ada.get(path, params={"wait": 61}), 422)
     assert "no experiment" in detail(ada.get("/v1/experiments/none", params={"wait": 60}), 404)
+
+
+def test_an_unused_split_adds_nothing_to_the_estimate(ada, spec):
+    def estimate(*splits):
+        rows = [
+            row | {"generator": "human", "split": splits[n // 100]}
+            for n, row in enumerate(human_rows(100 * len(splits)))
+        ]
+        domain = {"texts": upload(ada, as_jsonl(rows)), "splits": {"train": "one", "test": "two"}}
+        paid = {"paid": {"provider": "openai", "model": "gpt-6-luna"}}
+        return plan(ada, spec | {"domains": {"salad": domain}, "generators": paid}).json()["estimated_usd"]
+
+    assert estimate("one", "two", "spare", "spare") == pytest.approx(estimate("one", "two"))
+    assert estimate("one", "two", "one", "two") == pytest.approx(2 * estimate("one", "two"))
+    assert estimate("one", "two") > 0
