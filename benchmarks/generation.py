@@ -36,7 +36,7 @@ def ours_on_vllm(trial: Trial) -> Timing:
     from accgap.workers.generators.vllm_engine import VllmEngine
 
     _set_up_vllm()
-    return _time(trial, _with_engine(VllmEngine(trial.folder(), DTYPE_NAME)))
+    return _time_vllm(trial, _with_engine(VllmEngine(trial.folder(), DTYPE_NAME)))
 
 
 def generate(trial: Trial) -> Timing:
@@ -107,7 +107,6 @@ def ctranslate(trial: Trial) -> Timing:
 
 def bare_vllm(trial: Trial) -> Timing:
     _set_up_vllm()
-    import psutil
     import vllm
 
     model = vllm.LLM(
@@ -117,6 +116,12 @@ def bare_vllm(trial: Trial) -> Timing:
     def write(prompts: list[str], tokens: int) -> list[str]:
         sampling = vllm.SamplingParams(top_p=TOP_P, max_tokens=tokens, ignore_eos=True)
         return [result.outputs[0].text for result in model.generate(prompts, sampling, use_tqdm=False)]
+
+    return _time_vllm(trial, write)
+
+
+def _time_vllm(trial: Trial, write: Write) -> Timing:
+    import psutil
 
     timing = _time(trial, write)
     # `getrusage` knows nothing of the engine's processes while they live.

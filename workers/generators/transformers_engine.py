@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from torch.nn.attention import sdpa_kernel
 
+from accgap.workers.allocator import release_free_memory
 from accgap.workers.batching import BatchLimit, explain_out_of_memory
 from accgap.workers.generators.architectures import FORWARDS
 from accgap.workers.generators.batch_size import most_rows, rows_that_fit
@@ -45,6 +46,7 @@ class TransformersEngine:
     def complete(
         self, requests: Sequence[Request], sampling: Sampling, progress: Callable[[float], None]
     ) -> list[Completion]:
+        release_free_memory()
         rows = [start_row(request, self._tokenizer, self._context, self._special_ids) for request in requests]
         tick = _reporter(rows, progress)
         with torch.inference_mode(), sdpa_kernel(ATTENTION_KERNELS):
