@@ -1,8 +1,10 @@
 import json
 import math
+import platform
 import shutil
 from dataclasses import replace
 
+import psutil
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
@@ -224,6 +226,15 @@ def test_progress_rises_to_one_and_texts_are_seldom_decoded(folders, monkeypatch
     assert (shares[0], shares[-1]) == (0, 1)
     assert len(checks) < len(shares) / 4
     assert complete(engine, []) == []
+
+
+def test_each_call_gives_the_gaps_in_the_heap_back(folders):
+    engine = TransformersEngine(folders["gpt2"], "float32")
+    blocks = [b"." * 2**16 for _ in range(4096)]  # 256 MB, in pieces too small to be mapped apart
+    blocks, before = blocks[::64], psutil.Process().memory_info().rss
+    complete(engine, [])
+    is_glibc = platform.libc_ver()[0] == "glibc"
+    assert before - psutil.Process().memory_info().rss > 200e6 or not is_glibc
 
 
 def test_broken_weights_raise(tmp_path, folders):
