@@ -67,7 +67,7 @@ def test_ctrl_c_leaves_no_process_and_running_again_resumes(terminal):
     process, family = terminal.start_until_training()
     process.send_signal(signal.SIGINT)
     assert "resume" in finish(process, 130)
-    assert len(family) == 4
+    assert len(family) == 5  # two workers, their runners, and the process that imported the upload
     assert all(map(is_gone, family))
 
     printed = terminal.run("run", "spec.yaml", "--out", "found")
