@@ -16,6 +16,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
 from accgap.db import transitions
 from accgap.db.database import Transaction, database_time
 from accgap.db.models import Attempt, Dataset, Edge, Experiment, ExperimentJob, Job
+from accgap.db.status import OPEN
 from accgap.shared.artifacts.store import artifact_path, owner_of
 from accgap.shared.errors import ConflictError
 
@@ -126,7 +127,7 @@ def _inputs_of_running_jobs() -> Select[str]:
 def _expired(now: datetime) -> Select[str]:
     detection, link, job = aliased(Experiment), aliased(ExperimentJob), aliased(Job)
     cutoff = now - DETECTIONS_KEPT
-    is_recent = job.status.in_(["queued", "running", "paused"]) | (job.finished_at >= cutoff)
+    is_recent = job.status.in_(OPEN) | (job.finished_at >= cutoff)
     return select(detection.id).where(
         detection.kind == "detection",
         func.coalesce(detection.cancelled_at, detection.created_at) < cutoff,
